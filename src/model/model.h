@@ -1,0 +1,23 @@
+/* A model file or folder, opened: its plan, its tokeniser and the mappings that they point into. */
+#pragma once
+
+#include "model/plan.h"
+#include "text/tokenizer.h"
+
+struct model {
+    const char *architecture; /* "llama" */
+    const char *format;       /* "GGUF" or "safetensors" */
+    struct plan plan;
+    uint32_t trained_context;
+    const struct tensor *tensors; /* each that the plan uses, once */
+    size_t n_tensors;
+    struct tokenizer *tokenizer; /* NULL if the model comes without a vocabulary */
+    struct model_storage *storage;
+};
+
+/* `path` is a GGUF file or a Hugging Face folder. */
+ingot_status model_open(const char *path, struct model **model, ingot_error *err);
+void model_close(struct model *model);
+
+/* The tokeniser alone: the weights and the architecture may be absent or unknown. */
+ingot_status model_open_tokenizer(const char *path, struct tokenizer **tokenizer, ingot_error *err);

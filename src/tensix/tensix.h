@@ -1,0 +1,6 @@
+/* The Tensix back end, one table for each way of reaching a card. */
+#pragma once
+
+#include "model/backend.h"
+
+extern const struct backend ttsim_backend;

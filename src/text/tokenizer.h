@@ -1,0 +1,33 @@
+/* Text to token ids and back. A tokeniser is immutable, and may be shared between threads. */
+#pragma once
+
+#include "ingot.h"
+
+struct tokenizer;
+
+/* A growing list; starts zeroed, and its owner frees `ids`. */
+struct token_list {
+    uint32_t *ids;
+    size_t count, capacity;
+};
+
+enum encode_flags {
+    ENCODE_ADD_BOS = 1,       /* where the model asks for one, and the text does not start with it */
+    ENCODE_PARSE_SPECIAL = 2, /* "<|im_end|>" in the text becomes that token */
+};
+
+/* Appends to `tokens`. Text that is not UTF-8 is refused. */
+ingot_status tokenizer_encode(const struct tokenizer *tokenizer, const char *text, size_t length, unsigned flags,
+                              struct token_list *tokens, ingot_error *err);
+
+/* A token's bytes, which may be part of a character. Empty for control tokens and ids past the vocabulary. */
+const char *tokenizer_piece(const struct tokenizer *tokenizer, uint32_t token, size_t *length);
+
+/* Whether the token ends the text or the model's turn. */
+bool tokenizer_is_end(const struct tokenizer *tokenizer, uint32_t token);
+
+/* False if the model wants no token before the text. */
+bool tokenizer_bos(const struct tokenizer *tokenizer, uint32_t *token);
+
+uint32_t tokenizer_size(const struct tokenizer *tokenizer);
+void tokenizer_free(struct tokenizer *tokenizer);

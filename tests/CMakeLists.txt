@@ -1,0 +1,13 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# ingot_test(NAME SOURCE...): a cmocka program that may use the library's internal headers.
+function(ingot_test name)
+    add_executable(test_${name} ${ARGN})
+    target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_link_libraries(test_${name} PRIVATE ingot_objects PkgConfig::CMOCKA)
+    add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+foreach(area model ops engine cli hub tensix)
+    add_subdirectory(${area})
+endforeach()
