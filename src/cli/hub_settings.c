@@ -1,0 +1,51 @@
+/* The environment, read as huggingface_hub reads it. */
+#include "hub.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static bool is_true(const char *value)
+{
+    return value &&
+           (!strcmp(value, "1") || !strcasecmp(value, "on") || !strcasecmp(value, "yes") || !strcasecmp(value, "true"));
+}
+
+/* `base` + `suffix`, with a leading ~ expanded. Without a `base`: false, and an empty path. */
+static bool set_path(char path[PATH_MAX], const char *base, const char *suffix)
+{
+    const char *home = variable("HOME");
+    bool in_home = base && home && base[0] == '~' && (base[1] == '/' || !base[1]);
+    if (!base || snprintf(path, PATH_MAX, "%s%s%s", in_home ? home : "", base + in_home, suffix) >= PATH_MAX)
+        path[0] = '\0';
+    return base != NULL;
+}
+
+/* The path that `name` gives, or else `leaf` in Hugging Face's home folder. */
+static void locate(char path[PATH_MAX], const char *name, const char *leaf)
+{
+    char home[PATH_MAX];
+    if (set_path(path, variable(name), ""))
+        return;
+    if (!set_path(home, variable("HF_HOME"), "") && !set_path(home, variable("XDG_CACHE_HOME"), "/huggingface"))
+        set_path(home, variable("HOME"), "/.cache/huggingface");
+    set_path(path, *home ? home : NULL, leaf);
+}
+
+void hub_settings_from_environment(struct hub_settings *settings)
+{
+    const char *endpoint = variable("HF_ENDPOINT");
+    settings->endpoint = endpoint ? endpoint : "https://huggingface.co";
+    settings->token = variable("HF_TOKEN");
+    locate(settings->token_file, "HF_TOKEN_PATH", "/token");
+    locate(settings->cache, "HF_HUB_CACHE", "/hub");
+    settings->offline = is_true(variable("HF_HUB_OFFLINE"));
+    settings->progress = stderr;
+}
