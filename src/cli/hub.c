@@ -1,19 +1,96 @@
-#include "hub.h"
+/* From `owner/repo[:quant]` to a path: the cache first, then the hub. */
+#include "hub_internal.h"
 
+#include <ctype.h>
+#include <stdarg.h>
 #include <string.h>
+
+void hub_set_message(ingot_error *err, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(err->message, sizeof err->message, format, arguments);
+    va_end(arguments);
+    for (char *c = err->message; *c; c++)
+        *c = iscntrl((unsigned char)*c) ? ' ' : *c;
+}
+
+/* The length of the owner's or repository's name that starts `text`, by the hub's rules; 0 if there is none. */
+static size_t name_length(const char *text)
+{
+    size_t length = 0;
+    while (isalnum((unsigned char)text[length]) || (text[length] && strchr("_-.", text[length])))
+        length++;
+    bool valid = length > 0 && length <= HUB_MAX_REPO_PART && !strchr("-.", text[0]) &&
+                 !strchr("-.", text[length - 1]) && !memmem(text, length, "--", 2) && !memmem(text, length, "..", 2);
+    return valid ? length : 0;
+}
 
 bool hub_is_reference(const char *text)
 {
-    const char *slash = strchr(text, '/');
-    return slash && text[0] != '.' && slash != text && !strchr(slash + 1, '/') && !strstr(text, ".gguf");
+    size_t owner = name_length(text);
+    if (!owner || text[owner] != '/')
+        return false;
+    const char *name = text + owner + 1;
+    size_t length = name_length(name);
+    if (name[length] == ':')
+        return length && name[length + 1];
+    const char *extension = strrchr(name, '.');
+    return length && !name[length] && !(extension && strcmp(extension, ".gguf") == 0);
+}
+
+static ingot_status begin(struct pull *pull, const char *reference)
+{
+    if (!hub_is_reference(reference))
+        return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "'%s' is not of the form owner/repo[:quant]", reference);
+    if (!pull->settings->cache[0])
+        return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "there is no folder to keep models in; set HF_HOME or HOME");
+    if (strlen(pull->settings->cache) > HUB_MAX_CACHE_PATH)
+        return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "the cache's path is longer than %d bytes", HUB_MAX_CACHE_PATH);
+    int slash = (int)strcspn(reference, "/");
+    int end = (int)strcspn(reference, ":");
+    snprintf(pull->repo, sizeof pull->repo, "%.*s", end, reference);
+    snprintf(pull->folder, sizeof pull->folder, "models--%.*s--%.*s", slash, reference, end - slash - 1,
+             reference + slash + 1);
+    pull->quant = reference[end] ? reference + end + 1 : NULL;
+    return INGOT_OK;
+}
+
+static ingot_status from_cache(struct pull *pull, const char **model)
+{
+    HUB_TRY(hub_list_cached(pull));
+    return hub_gather(pull, model);
+}
+
+static ingot_status from_hub(struct pull *pull, const char **model)
+{
+    HUB_TRY(hub_http_open(pull));
+    HUB_TRY(hub_list_remote(pull));
+    HUB_TRY(hub_gather(pull, model));
+    return hub_publish(pull); /* last, so that an update that is cut short leaves the old copy in use */
+}
+
+static ingot_status resolve(struct pull *pull, const char *reference, bool refresh, char **path)
+{
+    HUB_TRY(begin(pull, reference));
+    const char *model = "";
+    if (pull->settings->offline)
+        HUB_TRY(from_cache(pull, &model));
+    else if (refresh || from_cache(pull, &model) != INGOT_OK)
+        HUB_TRY(from_hub(pull, &model));
+    char found[PATH_MAX];
+    hub_snapshot_path(pull, found, model);
+    *path = strdup(found);
+    return *path ? INGOT_OK : HUB_FAIL(pull, INGOT_NO_MEMORY, "out of memory");
 }
 
 ingot_status hub_resolve(const struct hub_settings *settings, const char *reference, bool refresh, char **path,
                          ingot_error *err)
 {
-    (void)settings;
-    (void)refresh;
+    struct pull pull = {.settings = settings, .err = err};
     *path = NULL;
-    (void)snprintf(err->message, sizeof err->message, "this build cannot download %s", reference);
-    return err->status = INGOT_UNSUPPORTED;
+    ingot_status status = resolve(&pull, reference, refresh, path);
+    hub_http_close(pull.http);
+    json_decref(pull.files);
+    return status;
 }

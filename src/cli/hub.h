@@ -12,6 +12,7 @@ struct hub_settings {
     char token_file[PATH_MAX]; /* empty: none */
     char cache[PATH_MAX];      /* empty: the environment names no place for it */
     bool offline;              /* never touch the network */
+    long stall_seconds;        /* a connection that is silent for this long has failed */
     FILE *progress;            /* a bar on a terminal, plain lines otherwise */
 };
 

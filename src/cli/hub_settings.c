@@ -47,5 +47,8 @@ void hub_settings_from_environment(struct hub_settings *settings)
     locate(settings->token_file, "HF_TOKEN_PATH", "/token");
     locate(settings->cache, "HF_HUB_CACHE", "/hub");
     settings->offline = is_true(variable("HF_HUB_OFFLINE"));
+    const char *timeout = variable("HF_HUB_DOWNLOAD_TIMEOUT");
+    long seconds = timeout ? strtol(timeout, NULL, 10) : 0;
+    settings->stall_seconds = seconds > 0 && seconds <= SHRT_MAX ? seconds : 30;
     settings->progress = stderr;
 }
