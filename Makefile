@@ -1,0 +1,68 @@
+# The README's commands. CMake does the building; each target here first installs the packages that it needs.
+#
+#   make         build/ingot and the library
+#   make demo    download a small chat model and ask it a question
+#   make test    the C tests, then the tests of the program
+#   make lint    formatting and static checks, on C and Python
+#   make clean
+
+MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
+WERROR ?= OFF
+JOBS ?= $(shell nproc)
+INGOT_TEST_DATA ?= $(CURDIR)/../shared/data
+export INGOT_TEST_DATA
+
+BUILD_PACKAGES := gcc libc6-dev cmake pkg-config gcc-riscv64-unknown-elf binutils-riscv64-unknown-elf \
+                  libjansson-dev libpcre2-dev libutf8proc-dev libcurl4-openssl-dev ca-certificates
+TEST_PACKAGES := libcmocka-dev python3-venv
+LINT_PACKAGES := clang-format clang-tidy
+
+PYTHON := build/venv/bin/python
+C_FOLDERS := include src tests bench tools
+
+# $(call build,ON|OFF): with or without the tests.
+define build
+cmake -S . -B build --log-level=WARNING -DINGOT_TESTS=$(1) -DINGOT_WERROR=$(WERROR)
+MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
+endef
+
+.PHONY: all demo test test-build lint clean
+.NOTPARALLEL:
+
+all:
+	@tools/install-packages $(BUILD_PACKAGES)
+	$(call build,OFF)
+
+demo: all
+	build/ingot run $(MODEL) -p "What is the capital of France?"
+
+test-build:
+	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	$(call build,ON)
+
+test: export INGOT := $(CURDIR)/build/ingot
+test: test-build build/venv/tests.installed
+	build/ingot pull $(MODEL) >build/test-model
+	INGOT_TEST_MODEL="$$(cat build/test-model)" ctest --test-dir build --output-on-failure --no-tests=error
+	@grep -i skip build/Testing/Temporary/LastTest.log | awk '!seen[$$0]++'
+	INGOT_TEST_MODEL="$$(cat build/test-model)" $(PYTHON) -m pytest
+
+# clang-tidy reads the build's flags and generated headers. Device kernels have other flags, and a target of their own.
+lint: test-build build/venv/tests.installed build/venv/.ci.installed
+	@tools/install-packages $(LINT_PACKAGES)
+	find $(C_FOLDERS) -name '*.[ch]' | xargs clang-format --dry-run --Werror
+	find $(C_FOLDERS) -name '*.c' ! -path '*/tensix/kernels/*' | xargs -n 1 -P $(JOBS) \
+	    clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+	if cmake --build build --target help | grep -qw tidy_kernels; then cmake --build build --target tidy_kernels; fi
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	find tools bench -name '*.py' | xargs -r $(PYTHON) -m mypy
+
+build/venv/%.installed: %/requirements.txt
+	@echo "Installing the Python packages in $< into build/venv"
+	test -x $(PYTHON) || python3 -m venv build/venv
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r $<
+	@touch $@
+
+clean:
+	rm -rf build
