@@ -1,0 +1,94 @@
+/* The back end that runs the specification, one op after another on one thread. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "cpu/cpu.h"
+#include "cpu/machine.h"
+#include "cpu/ref_ops.h"
+
+struct ref_device {
+    struct device device;
+    struct ref_state state;
+};
+
+static struct ref_state *state_of(struct device *device)
+{
+    return &((struct ref_device *)device)->state;
+}
+
+static ingot_status ref_open(const struct device_options *options, struct device **device, ingot_error *err)
+{
+    (void)options;
+    struct ref_device *ref = calloc(1, sizeof *ref);
+    if (!ref)
+        return FAIL_NO_MEMORY(err);
+    ref->device.backend = &ref_backend;
+    ref->device.info = (struct device_info){
+        .description = "scalar reference ops in fp32",
+        .max_rows = 64,
+        .memory_bytes = machine_free_memory(),
+    };
+    *device = &ref->device;
+    return INGOT_OK;
+}
+
+static ingot_status ref_load(struct device *device, const struct plan *plan, const struct capacity *capacity,
+                             ingot_error *err)
+{
+    struct ref_state *state = state_of(device);
+    TRY(activations_create(&state->activations, plan, capacity->rows, err));
+    if (!(state->caches = calloc(plan->n_caches + 1, sizeof *state->caches)))
+        return FAIL_NO_MEMORY(err);
+    for (uint32_t i = 0; i < plan->n_caches; i++) {
+        size_t block_bytes = 2 * BLOCK_POSITIONS * ref_cache_width(&plan->caches[i]) * sizeof(float);
+        TRY(region_reserve(&state->caches[i], capacity->blocks, block_bytes, "the KV cache", err));
+    }
+    uint32_t longest = capacity->context;
+    for (uint32_t i = 0; i < plan->n_buffers; i++)
+        longest = MAX(longest, plan->buffers[i].width);
+    return region_reserve(&state->scratch, longest, sizeof(float), "scratch", err);
+}
+
+static ingot_status ref_step(struct device *device, const struct step *step, ingot_error *err)
+{
+    (void)err;
+    struct ref_state *state = state_of(device);
+    struct activations *activations = &state->activations;
+    const struct plan *plan = activations->plan;
+    activations_begin_step(activations, step);
+    for (uint32_t i = 0; i < plan->first_head_op; i++)
+        ref_run_op(state, &plan->ops[i], activations->body);
+    activations_enter_head(activations);
+    for (uint32_t i = plan->first_head_op; i < plan->n_ops && activations->head.count > 0; i++)
+        ref_run_op(state, &plan->ops[i], activations->head);
+    for (uint32_t row = 0; row < activations->head.count; row++)
+        activations_return_row(activations, row, step->logits);
+    return INGOT_OK;
+}
+
+static ingot_status ref_write_block(struct device *device, uint32_t cache, uint32_t block, const float *keys,
+                                    const float *values, ingot_error *err)
+{
+    (void)err;
+    const struct ref_state *state = state_of(device);
+    size_t bytes = BLOCK_POSITIONS * ref_cache_width(&state->activations.plan->caches[cache]) * sizeof(float);
+    memcpy(ref_cache_block(state, cache, block, KEYS), keys, bytes);
+    memcpy(ref_cache_block(state, cache, block, VALUES), values, bytes);
+    return INGOT_OK;
+}
+
+static void ref_close(struct device *device)
+{
+    if (!device)
+        return;
+    struct ref_state *state = state_of(device);
+    for (uint32_t i = 0; state->caches && i < state->activations.plan->n_caches; i++)
+        region_release(&state->caches[i]);
+    free(state->caches);
+    region_release(&state->scratch);
+    activations_destroy(&state->activations);
+    free(device);
+}
+
+const struct backend ref_backend = {"ref", ref_open, ref_load, ref_step, ref_write_block, ref_close};
