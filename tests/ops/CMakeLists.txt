@@ -1,0 +1,13 @@
+# Builds small plans and holds any back end to their values in fp64. Link it into a program made by ingot_test().
+add_library(op_harness STATIC harness/oracle.c harness/sketch.c harness/trial.c)
+target_include_directories(op_harness PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src
+                                             ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(op_harness PUBLIC PkgConfig::CMOCKA m)
+
+# test_ops BACKEND [PATTERN]
+add_executable(test_ops main.c cases.c row_ops.c attention.c layer.c)
+target_link_libraries(test_ops PRIVATE op_harness ingot_objects)
+foreach(backend ref ttsim)
+    add_test(NAME ops_${backend} COMMAND test_ops ${backend})
+    set_tests_properties(ops_${backend} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -1,0 +1,128 @@
+#include "ops/cases.h"
+
+#include <math.h>
+
+#define SPANS(...) ((const struct span[]){__VA_ARGS__, {0}})
+#define AT(position, rows) .start = (position), .count = (rows)
+#define DECODE(length) AT((length)-1, 1)
+#define HEADS(kv, per_group, size) .kv_heads = (kv), .group = (per_group), .head_size = (size)
+#define SHAPE(n, k) .outputs = (n), .width = (k)
+
+/* clang-format off */
+#define LENGTHS SPANS({DECODE(1)}, {DECODE(31)}, {DECODE(32)}, {DECODE(33)}, {DECODE(64)}, {DECODE(65)}, \
+                      {DECODE(255)}, {DECODE(256)}, {DECODE(257)})
+#define LONGEST SPANS({DECODE(32768)})
+#define CHUNKS  SPANS({AT(0, 32)}, {AT(5, 31)}, {AT(47, 32)}, {AT(241, 32)}, {AT(200, 70)})
+#define DRAFTS  SPANS({AT(0, 3)}, {AT(30, 4)}, {AT(62, 5)}, {AT(64, 2)}, {AT(250, 9)}, {AT(255, 2)}, {AT(509, 8)})
+#define GROWING SPANS({AT(0, 31)}, {AT(31, 1)}, {AT(32, 1)}, {AT(33, 32)}, {AT(65, 3)}, {AT(66, 1)}, {AT(67, 70)})
+#define THREE_SEQUENCES SPANS( \
+    {AT(300, 1), 0}, {AT(128, 1), 1, true}, {AT(191, 1), 2, true}, \
+    {AT(192, 4), 2}, {AT(301, 1), 0, true}, {AT(129, 9), 1, true}, \
+    {AT(138, 1), 1}, {AT(302, 27), 0, true}, {AT(196, 3), 2, true})
+
+#define HUGE_F16 60000
+
+const struct op_case op_cases[] = {
+    {"embed_f32",        run_embed, .type = WEIGHT_F32,  .width = 77},
+    {"embed_f32_narrow", run_embed, .type = WEIGHT_F32,  .width = 1},
+    {"embed_f16",        run_embed, .type = WEIGHT_F16,  .width = 45},
+    {"embed_bf16",       run_embed, .type = WEIGHT_BF16, .width = 579},
+    {"embed_q8_0",       run_embed, .type = WEIGHT_Q8_0, .width = 96},
+    {"embed_q4_0",       run_embed, .type = WEIGHT_Q4_0, .width = 160},
+    {"embed_q8_0_edges", run_embed, .type = WEIGHT_Q8_0, .width = 96, .edge_weights = true},
+    {"embed_q4_0_edges", run_embed, .type = WEIGHT_Q4_0, .width = 96, .edge_weights = true},
+
+    {"rms_norm_narrow",   run_rms_norm, .type = WEIGHT_F32,  .width = 5},
+    {"rms_norm_odd",      run_rms_norm, .type = WEIGHT_F16,  .width = 77},
+    {"rms_norm_in_place", run_rms_norm, .type = WEIGHT_BF16, .width = 576, .destination = OVER_A},
+    {"rms_norm_wide",     run_rms_norm, .type = WEIGHT_F32,  .width = 4099, .most_rows = 9},
+    {"rms_norm_epsilon",  run_rms_norm, .type = WEIGHT_F32,  .width = 100, .deviation = 1e-3F},
+    {"rms_norm_large",    run_rms_norm, .type = WEIGHT_F32,  .width = 100, .deviation = 3e4F},
+
+    {"matmul_f32",            run_matmul, .type = WEIGHT_F32,  SHAPE(45, 77)},
+    {"matmul_f16",            run_matmul, .type = WEIGHT_F16,  SHAPE(131, 33)},
+    {"matmul_bf16",           run_matmul, .type = WEIGHT_BF16, SHAPE(97, 203)},
+    {"matmul_q8_0",           run_matmul, .type = WEIGHT_Q8_0, SHAPE(77, 160)},
+    {"matmul_q4_0",           run_matmul, .type = WEIGHT_Q4_0, SHAPE(131, 96)},
+    {"matmul_q8_0_any_input", run_matmul, BYTE_INPUTS, .type = WEIGHT_Q8_0, SHAPE(200, 288)},
+    {"matmul_q4_0_any_input", run_matmul, BYTE_INPUTS, .type = WEIGHT_Q4_0, SHAPE(200, 288)},
+    {"matmul_q8_0_edges",     run_matmul, .type = WEIGHT_Q8_0, SHAPE(70, 96), .edge_weights = true},
+    {"matmul_q4_0_edges",     run_matmul, .type = WEIGHT_Q4_0, SHAPE(70, 96), .edge_weights = true},
+    {"matmul_q8_0_subnormal", run_matmul, .type = WEIGHT_Q8_0, SHAPE(70, 64), .weight_deviation = 1e-3F},
+    {"matmul_q4_0_subnormal", run_matmul, .type = WEIGHT_Q4_0, SHAPE(70, 64), .weight_deviation = 5e-5F},
+    {"matmul_f16_subnormal",  run_matmul, .type = WEIGHT_F16,  SHAPE(70, 64), .weight_deviation = 2e-5F},
+    {"matmul_one_input",      run_matmul, .type = WEIGHT_BF16, SHAPE(33, 1)},
+    {"matmul_large_inputs",   run_matmul, .type = WEIGHT_F16,  SHAPE(40, 70), .deviation = 1e5F},
+    {"matmul_deep",           run_matmul, .type = WEIGHT_BF16, SHAPE(33, 4613), .most_rows = 9},
+    {"matmul_deep_q8_0",      run_matmul, .type = WEIGHT_Q8_0, SHAPE(33, 4640), .most_rows = 9},
+    {"matmul_many_tiles",     run_matmul, .type = WEIGHT_BF16, SHAPE(401 * 32 + 5, 40), .most_rows = 9},
+    {"matmul_many_tiles_q4_0", run_matmul, .type = WEIGHT_Q4_0, SHAPE(301 * 32 + 5, 32), .most_rows = 3},
+
+    {"rope_halves",            run_rope, .pairing = ROPE_HALVES,   .width = 3 * 64,  .head_size = 64},
+    {"rope_adjacent",          run_rope, .pairing = ROPE_ADJACENT, .width = 3 * 64,  .head_size = 64},
+    {"rope_halves_in_place",   run_rope, .pairing = ROPE_HALVES,   .width = 5 * 128, .head_size = 128, .destination = OVER_A},
+    {"rope_adjacent_in_place", run_rope, .pairing = ROPE_ADJACENT, .width = 256,     .head_size = 256, .destination = OVER_A},
+    {"rope_halves_odd",        run_rope, .host_only = true, .pairing = ROPE_HALVES,   .width = 3 * 38, .head_size = 38},
+    {"rope_adjacent_odd",      run_rope, .host_only = true, .pairing = ROPE_ADJACENT, .width = 3 * 38, .head_size = 38},
+
+    {"add",           run_add,    .width = 77},
+    {"add_over_a",    run_add,    .width = 579,  .destination = OVER_A},
+    {"add_over_b",    run_add,    .width = 33,   .destination = OVER_B},
+    {"swiglu",        run_swiglu, .width = 77,   .deviation = 2},
+    {"swiglu_over_a", run_swiglu, .width = 1541, .destination = OVER_A},
+    {"swiglu_over_b", run_swiglu, .width = 33,   .destination = OVER_B},
+    {"swiglu_large",  run_swiglu, .width = 100,  .deviation = 60},
+    {"swiglu_huge",   run_swiglu, .width = 100,  .deviation = 1e4F},
+
+    {"attention_lengths_1x64",  run_attention, HEADS(3, 1, 64),  .spans = LENGTHS},
+    {"attention_lengths_1x128", run_attention, HEADS(2, 1, 128), .spans = LENGTHS},
+    {"attention_lengths_1x256", run_attention, HEADS(1, 1, 256), .spans = LENGTHS},
+    {"attention_lengths_3x64",  run_attention, HEADS(3, 3, 64),  .spans = LENGTHS},
+    {"attention_lengths_3x128", run_attention, HEADS(1, 3, 128), .spans = LENGTHS},
+    {"attention_lengths_3x256", run_attention, HEADS(2, 3, 256), .spans = LENGTHS},
+    {"attention_lengths_8x64",  run_attention, HEADS(1, 8, 64),  .spans = LENGTHS},
+    {"attention_lengths_8x128", run_attention, HEADS(2, 8, 128), .spans = LENGTHS},
+    {"attention_lengths_8x256", run_attention, HEADS(1, 8, 256), .spans = LENGTHS},
+    {"attention_odd_head",      run_attention, .host_only = true, HEADS(2, 5, 38), .spans = GROWING, .appends = true},
+
+    {"attention_32768_8x64",  run_attention, LONG_SUMS, HEADS(1, 8, 64),  .spans = LONGEST},
+    {"attention_32768_3x128", run_attention, LONG_SUMS, HEADS(1, 3, 128), .spans = LONGEST, .first_score = 12, .last_score = 13},
+    {"attention_32768_1x256", run_attention, LONG_SUMS, HEADS(1, 1, 256), .spans = LONGEST, .first_score = 13, .last_score = 12},
+    {"attention_32768_draft", run_attention, LONG_SUMS, HEADS(1, 3, 64),  .spans = SPANS({AT(32765, 3)}), .appends = true},
+
+    {"attention_chunks_1x128", run_attention, HEADS(2, 1, 128), .spans = CHUNKS},
+    {"attention_chunks_3x64",  run_attention, HEADS(2, 3, 64),  .spans = CHUNKS, .appends = true},
+    {"attention_chunks_8x64",  run_attention, HEADS(1, 8, 64),  .spans = CHUNKS},
+    {"attention_chunks_3x256", run_attention, HEADS(1, 3, 256), .spans = SPANS({AT(241, 32)}), .appends = true},
+    {"attention_drafts_1x256", run_attention, HEADS(1, 1, 256), .spans = DRAFTS},
+    {"attention_drafts_3x64",  run_attention, HEADS(2, 3, 64),  .spans = DRAFTS},
+    {"attention_drafts_8x128", run_attention, HEADS(1, 8, 128), .spans = DRAFTS, .appends = true},
+
+    {"attention_dominant_both",  run_attention, HEADS(2, 3, 64), .spans = DRAFTS, .first_score = 9, .last_score = 10},
+    {"attention_dominant_first", run_attention, LONG_SUMS, HEADS(1, 8, 64),  .spans = DRAFTS, .first_score = 200, .last_score = 50},
+    {"attention_dominant_last",  run_attention, LONG_SUMS, HEADS(1, 3, 128), .spans = DRAFTS, .first_score = 50, .last_score = 200},
+
+    {"attention_stale_lengths",  run_attention, HEADS(2, 3, 64),  .spans = LENGTHS, .stale = HUGE_F16},
+    {"attention_stale_drafts",   run_attention, HEADS(1, 8, 128), .spans = DRAFTS,  .stale = HUGE_F16, .appends = true},
+    {"attention_stale_chunks",   run_attention, HEADS(1, 1, 64),  .spans = CHUNKS,  .stale = HUGE_F16, .appends = true},
+    {"attention_stale_infinite", run_attention, .host_only = true, HEADS(2, 3, 64), .spans = DRAFTS, .stale = INFINITY},
+
+    {"attention_sequences_3x64",  run_attention, HEADS(3, 3, 64),  .spans = THREE_SEQUENCES, .shared_blocks = 2, .appends = true},
+    {"attention_sequences_8x128", run_attention, HEADS(1, 8, 128), .spans = THREE_SEQUENCES, .shared_blocks = 2, .stale = HUGE_F16},
+
+    {"cache_append_3x64",     run_attention, HEADS(3, 3, 64),  .spans = GROWING, .appends = true},
+    {"cache_append_1x256",    run_attention, HEADS(2, 1, 256), .spans = GROWING, .appends = true},
+    {"cache_append_rounding", run_attention, HALF_CACHE, HEADS(2, 3, 128), .spans = GROWING, .appends = true},
+
+    {"layers_bf16",        run_layers,        HALF_CACHE,  .type = WEIGHT_BF16},
+    {"layers_q8_0",        run_layers,        BYTE_INPUTS, .type = WEIGHT_Q8_0},
+    {"chosen_logits",      run_chosen_logits, .type = WEIGHT_F16},
+    {"chosen_logits_q8_0", run_chosen_logits, BYTE_INPUTS, .type = WEIGHT_Q8_0},
+    {"same_bits_alone_bf16",   run_rows_alone,    HALF_CACHE,  .type = WEIGHT_BF16},
+    {"same_bits_alone_q4_0",   run_rows_alone,    BYTE_INPUTS, .type = WEIGHT_Q4_0},
+    {"same_bits_threads_f32",  run_thread_counts, HALF_CACHE,  .host_only = true, .type = WEIGHT_F32},
+    {"same_bits_threads_q8_0", run_thread_counts, BYTE_INPUTS, .host_only = true, .type = WEIGHT_Q8_0},
+};
+/* clang-format on */
+
+const size_t n_op_cases = COUNT_OF(op_cases);

@@ -1,0 +1,56 @@
+/* The cases that every back end is held to. */
+#pragma once
+
+#include "ops/harness/trial.h"
+
+/* The coarsest rounding that a case leaves room for. Each back end has a tolerance for each. */
+enum rounding {
+    FLOATS,      /* fp32 arithmetic alone: what goes into a cache is exact in fp16, and a quantised matmul's in int8 */
+    LONG_SUMS,   /* the same, over tens of thousands of terms or with scores in the hundreds */
+    HALF_CACHE,  /* keys and values may be rounded to 16 bits */
+    BYTE_INPUTS, /* the inputs of a quantised matmul may be rounded to 8 bits */
+    ROUNDING_COUNT,
+};
+
+/* Rows of one sequence. A list of them ends with a count of 0. */
+struct span {
+    uint32_t start, count;
+    uint32_t sequence;
+    bool same_step; /* as the span before */
+};
+
+struct op_case {
+    const char *name;
+    void (*run)(struct trial *trial, const struct op_case *c);
+    enum rounding rounding;
+    bool host_only; /* too slow to simulate, or beyond a limit that a device may have */
+
+    uint32_t width, outputs;
+    enum weight_type type;
+    enum { NEW_BUFFER, OVER_A, OVER_B } destination;
+    float deviation, weight_deviation; /* of the inputs and the weights; 0 means 1 */
+    bool edge_weights;                 /* the most negative code, and scales that are zero, negative and subnormal */
+    uint32_t most_rows;                /* 0 for every count of rows */
+    enum rope_pairing pairing;
+
+    uint32_t kv_heads, group, head_size;
+    const struct span *spans;
+    bool appends;                  /* the rows' own keys and values go into the cache first */
+    float first_score, last_score; /* roughly, of keys planted in the first and last live blocks; 0 for none */
+    float stale;                   /* the size of keys and values in dead positions; 0 leaves them like live ones */
+    uint32_t shared_blocks;        /* at the start of every sequence */
+};
+
+extern const struct op_case op_cases[];
+extern const size_t n_op_cases;
+
+typedef void case_runner(struct trial *trial, const struct op_case *c);
+
+/* row_ops.c: one op, on each count of rows */
+case_runner run_embed, run_rms_norm, run_matmul, run_rope, run_add, run_swiglu;
+
+/* attention.c */
+case_runner run_attention;
+
+/* layer.c: whole transformer layers */
+case_runner run_layers, run_chosen_logits, run_rows_alone, run_thread_counts;

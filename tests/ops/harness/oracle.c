@@ -1,0 +1,201 @@
+#include "ops/harness/oracle.h"
+
+#include <math.h>
+#include <string.h>
+
+struct oracle {
+    const struct plan *plan;
+    double **buffers;        /* [buffer][width] */
+    double **keys, **values; /* [cache][block][BLOCK_POSITIONS][kv_heads][head_size] */
+    double *scores;          /* [context] */
+};
+
+static size_t cache_width(const struct oracle *oracle, uint32_t cache)
+{
+    return (size_t)oracle->plan->caches[cache].kv_heads * oracle->plan->caches[cache].head_size;
+}
+
+struct oracle *oracle_create(struct sketch *sketch, const struct capacity *capacity)
+{
+    const struct plan *plan = &sketch->plan;
+    struct oracle *oracle = sketch_allocate(sketch, 1, sizeof *oracle);
+    *oracle = (struct oracle){
+        .plan = plan,
+        .buffers = sketch_allocate(sketch, plan->n_buffers, sizeof(double *)),
+        .keys = sketch_allocate(sketch, plan->n_caches, sizeof(double *)),
+        .values = sketch_allocate(sketch, plan->n_caches, sizeof(double *)),
+        .scores = sketch_allocate(sketch, capacity->context, sizeof(double)),
+    };
+    for (uint32_t i = 0; i < plan->n_buffers; i++)
+        oracle->buffers[i] = sketch_allocate(sketch, plan->buffers[i].width, sizeof(double));
+    for (uint32_t i = 0; i < plan->n_caches; i++) {
+        size_t count = cache_width(oracle, i) * BLOCK_POSITIONS * capacity->blocks;
+        oracle->keys[i] = sketch_allocate(sketch, count, sizeof(double));
+        oracle->values[i] = sketch_allocate(sketch, count, sizeof(double));
+    }
+    return oracle;
+}
+
+void oracle_write_block(struct oracle *oracle, uint32_t cache, uint32_t block, const float *keys, const float *values)
+{
+    size_t count = cache_width(oracle, cache) * BLOCK_POSITIONS;
+    for (size_t i = 0; i < count; i++) {
+        oracle->keys[cache][block * count + i] = keys[i];
+        oracle->values[cache][block * count + i] = values[i];
+    }
+}
+
+/* A finite little-endian IEEE number of `size` bytes, `fraction_bits` of them after the point. */
+static double decode_float(const uint8_t *bytes, int size, int fraction_bits)
+{
+    uint32_t bits = 0;
+    memcpy(&bits, bytes, size);
+    int exponent_bits = 8 * size - 1 - fraction_bits, bias = (1 << (exponent_bits - 1)) - 1;
+    int exponent = (int)(bits >> fraction_bits) & ((1 << exponent_bits) - 1);
+    uint32_t significand = (bits & ((1U << fraction_bits) - 1)) | (uint32_t)(exponent > 0) << fraction_bits;
+    double magnitude = ldexp(significand, MAX(exponent, 1) - bias - fraction_bits);
+    return bits >> (8 * size - 1) ? -magnitude : magnitude;
+}
+
+static double weight_at(const struct tensor *tensor, size_t row, size_t column)
+{
+    size_t index = row * tensor->columns + column, within = index % 32;
+    const uint8_t *data = tensor->data;
+    switch (tensor->type) {
+    case WEIGHT_F32:
+        return decode_float(data + 4 * index, 4, 23);
+    case WEIGHT_F16:
+        return decode_float(data + 2 * index, 2, 10);
+    case WEIGHT_BF16:
+        return decode_float(data + 2 * index, 2, 7);
+    case WEIGHT_Q8_0:
+        data += index / 32 * 34;
+        return decode_float(data, 2, 10) * (int8_t)data[2 + within];
+    case WEIGHT_Q4_0:
+        data += index / 32 * 18;
+        return decode_float(data, 2, 10) * ((data[2 + within % 16] >> within / 16 * 4 & 15) - 8);
+    default:
+        return NAN;
+    }
+}
+
+static double dot(const double *a, const double *b, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static void rms_norm(const struct op *op, const double *a, double *out, uint32_t width)
+{
+    double factor = pow(dot(a, a, width) / width + op->epsilon, -0.5);
+    for (uint32_t i = 0; i < width; i++)
+        out[i] = a[i] * factor * weight_at(op->weight, 0, i);
+}
+
+static void matmul(const struct tensor *weight, const double *a, double *out)
+{
+    for (uint32_t n = 0; n < weight->rows; n++) {
+        out[n] = 0;
+        for (uint32_t k = 0; k < weight->columns; k++)
+            out[n] += weight_at(weight, n, k) * a[k];
+    }
+}
+
+/* In polar form: each pair keeps its length, and its angle grows. */
+static void turn(const struct rope *rope, uint32_t position, const double *a, double *out, uint32_t width)
+{
+    uint32_t half = rope->head_size / 2;
+    for (uint32_t pair = 0; pair < width / 2; pair++) {
+        uint32_t x = rope->pairing == ROPE_ADJACENT ? 2 * pair : pair / half * rope->head_size + pair % half;
+        uint32_t y = x + (rope->pairing == ROPE_ADJACENT ? 1 : half);
+        double length = hypot(a[x], a[y]);
+        double angle = atan2(a[y], a[x]) + (double)position * rope->frequencies[pair % half];
+        out[x] = length * cos(angle);
+        out[y] = length * sin(angle);
+    }
+}
+
+static size_t cache_offset(const struct oracle *oracle, const struct op *op, const struct row *row, uint32_t position)
+{
+    size_t slot = (size_t)row->blocks[position / BLOCK_POSITIONS] * BLOCK_POSITIONS + position % BLOCK_POSITIONS;
+    return slot * cache_width(oracle, op->cache);
+}
+
+static void attend(const struct oracle *oracle, const struct op *op, const struct row *row, uint32_t kv_head,
+                   const double *query, double *out)
+{
+    uint32_t size = oracle->plan->caches[op->cache].head_size;
+    const double *keys = oracle->keys[op->cache] + kv_head * size, *values = oracle->values[op->cache] + kv_head * size;
+    double max = -INFINITY, sum = 0;
+    for (uint32_t t = 0; t <= row->position; t++) {
+        oracle->scores[t] = op->scale * dot(query, keys + cache_offset(oracle, op, row, t), size);
+        max = fmax(max, oracle->scores[t]);
+    }
+    memset(out, 0, size * sizeof *out);
+    for (uint32_t t = 0; t <= row->position; t++) {
+        double weight = exp(oracle->scores[t] - max);
+        const double *value = values + cache_offset(oracle, op, row, t);
+        sum += weight;
+        for (uint32_t i = 0; i < size; i++)
+            out[i] += weight * value[i];
+    }
+    for (uint32_t i = 0; i < size; i++)
+        out[i] /= sum;
+}
+
+static void attention(const struct oracle *oracle, const struct op *op, const struct row *row, const double *a,
+                      double *out, uint32_t width)
+{
+    const struct cache *cache = &oracle->plan->caches[op->cache];
+    for (uint32_t start = 0; start < width; start += cache->head_size)
+        attend(oracle, op, row, start * cache->kv_heads / width, a + start, out + start);
+}
+
+static void run_op(const struct oracle *oracle, const struct op *op, const struct row *row)
+{
+    /* An operand that an op lacks is never read, so any buffer may stand in for it. */
+    const double *a = oracle->buffers[MAX(op->in[0], 0)], *b = oracle->buffers[MAX(op->in[1], 0)];
+    double *out = oracle->buffers[MAX(op->out, 0)];
+    uint32_t width = oracle->plan->buffers[op->out == NO_BUFFER ? op->in[0] : op->out].width;
+    switch (op->kind) {
+    case OP_EMBED:
+        for (uint32_t i = 0; i < width; i++)
+            out[i] = weight_at(op->weight, row->token, i);
+        break;
+    case OP_RMS_NORM:
+        rms_norm(op, a, out, width);
+        break;
+    case OP_MATMUL:
+        matmul(op->weight, a, out);
+        break;
+    case OP_ROPE:
+        turn(op->rope, row->position, a, out, width);
+        break;
+    case OP_CACHE_APPEND:
+        memcpy(oracle->keys[op->cache] + cache_offset(oracle, op, row, row->position), a, width * sizeof *a);
+        memcpy(oracle->values[op->cache] + cache_offset(oracle, op, row, row->position), b, width * sizeof *b);
+        break;
+    case OP_ATTENTION:
+        attention(oracle, op, row, a, out, width);
+        break;
+    case OP_ADD:
+        for (uint32_t i = 0; i < width; i++)
+            out[i] = a[i] + b[i];
+        break;
+    case OP_SWIGLU:
+        for (uint32_t i = 0; i < width; i++)
+            out[i] = a[i] * b[i] / (1 + exp(-a[i]));
+        break;
+    case OP_KIND_COUNT:
+        break;
+    }
+}
+
+const double *oracle_run_row(struct oracle *oracle, const struct row *row)
+{
+    for (uint32_t i = 0; i < oracle->plan->n_ops; i++)
+        run_op(oracle, &oracle->plan->ops[i], row);
+    return oracle->buffers[oracle->plan->logits];
+}

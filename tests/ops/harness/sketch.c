@@ -1,0 +1,187 @@
+#include "ops/harness/sketch.h"
+
+#include <stdlib.h>
+
+#include "testing.h"
+
+struct allocation {
+    struct allocation *next;
+    max_align_t data[];
+};
+
+void sketch_init(struct sketch *sketch)
+{
+    *sketch = (struct sketch){.seed = 1, .plan.logits = NO_BUFFER};
+    sketch->plan.ops = sketch_allocate(sketch, SKETCH_LIMIT, sizeof(struct op));
+    sketch->plan.buffers = sketch_allocate(sketch, SKETCH_LIMIT, sizeof(struct buffer));
+    sketch->plan.caches = sketch_allocate(sketch, SKETCH_LIMIT, sizeof(struct cache));
+}
+
+void sketch_destroy(struct sketch *sketch)
+{
+    while (sketch->allocations) {
+        struct allocation *first = sketch->allocations;
+        sketch->allocations = first->next;
+        free(first);
+    }
+}
+
+void *sketch_allocate(struct sketch *sketch, size_t count, size_t size)
+{
+    struct allocation *allocation = calloc(1, sizeof *allocation + count * size);
+    if (!allocation)
+        abort();
+    allocation->next = sketch->allocations;
+    sketch->allocations = allocation;
+    return allocation->data;
+}
+
+/* SplitMix64 */
+static uint64_t random_bits(struct sketch *sketch)
+{
+    uint64_t bits = sketch->seed += 0x9e3779b97f4a7c15;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
+
+uint32_t random_below(struct sketch *sketch, uint32_t limit)
+{
+    return (uint32_t)((random_bits(sketch) >> 32) * limit >> 32);
+}
+
+/* A sum of four uniform numbers: near enough to normal, and quick enough for caches of millions. */
+float random_normal(struct sketch *sketch)
+{
+    uint64_t bits = random_bits(sketch), sum = 0;
+    for (int i = 0; i < 4; i++, bits >>= 16)
+        sum += bits & UINT16_MAX;
+    return ((float)sum / UINT16_MAX - 2) * sqrtf(3);
+}
+
+float *random_normals(struct sketch *sketch, size_t count, float deviation)
+{
+    float *values = sketch_allocate(sketch, count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = deviation * random_normal(sketch);
+    return values;
+}
+
+static struct tensor *blank_tensor(struct sketch *sketch, enum weight_type type, uint32_t rows, uint32_t columns)
+{
+    struct tensor *tensor = sketch_allocate(sketch, 1, sizeof *tensor);
+    *tensor = (struct tensor){"test weight", type, rows, columns, NULL};
+    tensor->data = (uint8_t *)sketch_allocate(sketch, tensor_bytes(tensor) + 1, 1) + 1;
+    return tensor;
+}
+
+struct tensor *sketch_tensor(struct sketch *sketch, enum weight_type type, uint32_t rows, uint32_t columns,
+                             const float *values)
+{
+    struct tensor *tensor = blank_tensor(sketch, type, rows, columns);
+    weight_traits[type].from_float(values, (void *)tensor->data, (size_t)rows * columns);
+    return tensor;
+}
+
+struct tensor *random_tensor(struct sketch *sketch, enum weight_type type, uint32_t rows, uint32_t columns,
+                             float deviation)
+{
+    if (weight_traits[type].block_values == 1)
+        return sketch_tensor(sketch, type, rows, columns, random_normals(sketch, (size_t)rows * columns, deviation));
+    struct tensor *tensor = blank_tensor(sketch, type, rows, columns);
+    uint8_t *bytes = (uint8_t *)tensor->data;
+    float code_deviation = (type == WEIGHT_Q8_0 ? 256 : 16) / sqrtf(12);
+    for (size_t i = 0; i < tensor_bytes(tensor); i++)
+        bytes[i] = (uint8_t)random_bits(sketch);
+    for (size_t i = 0; i < tensor_bytes(tensor); i += weight_traits[type].block_bytes) {
+        uint16_t scale = f16_of_float(random_normal(sketch) * deviation / code_deviation);
+        memcpy(bytes + i, &scale, sizeof scale);
+    }
+    return tensor;
+}
+
+const struct rope *sketch_rope(struct sketch *sketch, enum rope_pairing pairing, uint32_t head_size, double base)
+{
+    float *frequencies = sketch_allocate(sketch, head_size / 2, sizeof *frequencies);
+    for (uint32_t i = 0; i < head_size / 2; i++)
+        frequencies[i] = (float)pow(base, -2.0 * i / head_size);
+    struct rope *rope = sketch_allocate(sketch, 1, sizeof *rope);
+    *rope = (struct rope){pairing, head_size, frequencies};
+    return rope;
+}
+
+uint32_t sketch_cache(struct sketch *sketch, uint32_t kv_heads, uint32_t head_size)
+{
+    assert_true(sketch->plan.n_caches < SKETCH_LIMIT);
+    sketch->plan.caches[sketch->plan.n_caches] = (struct cache){kv_heads, head_size};
+    return sketch->plan.n_caches++;
+}
+
+/* `width` is the output's; 0 for an op that has none. */
+static int add_op(struct sketch *sketch, struct op op, uint32_t width)
+{
+    struct plan *plan = &sketch->plan;
+    assert_true(plan->n_ops < SKETCH_LIMIT);
+    if (width > 0 && op.out == NO_BUFFER) {
+        op.out = (int)plan->n_buffers++;
+        plan->buffers[op.out] = (struct buffer){op_name(op.kind), width};
+    }
+    if (width > 0)
+        plan->logits = op.out;
+    plan->ops[plan->n_ops++] = op;
+    plan->first_head_op += !sketch->in_head;
+    return op.out;
+}
+
+static uint32_t width_of(const struct sketch *sketch, int buffer)
+{
+    return sketch->plan.buffers[buffer].width;
+}
+
+int sketch_embed(struct sketch *sketch, const struct tensor *table)
+{
+    return add_op(sketch, (struct op){OP_EMBED, NO_BUFFER, {NO_BUFFER, NO_BUFFER}, .weight = table}, table->columns);
+}
+
+int sketch_input(struct sketch *sketch, uint32_t tokens, uint32_t width, const float *values)
+{
+    return sketch_embed(sketch, sketch_tensor(sketch, WEIGHT_F32, tokens, width, values));
+}
+
+int sketch_rms_norm(struct sketch *sketch, int out, int a, const struct tensor *weight, float epsilon)
+{
+    struct op op = {OP_RMS_NORM, out, {a, NO_BUFFER}, .weight = weight, .epsilon = epsilon};
+    return add_op(sketch, op, width_of(sketch, a));
+}
+
+int sketch_matmul(struct sketch *sketch, int out, int a, const struct tensor *weight)
+{
+    return add_op(sketch, (struct op){OP_MATMUL, out, {a, NO_BUFFER}, .weight = weight}, weight->rows);
+}
+
+int sketch_turn(struct sketch *sketch, int out, int a, const struct rope *rope)
+{
+    return add_op(sketch, (struct op){OP_ROPE, out, {a, NO_BUFFER}, .rope = rope}, width_of(sketch, a));
+}
+
+int sketch_attention(struct sketch *sketch, int out, int queries, uint32_t cache)
+{
+    float scale = 1 / sqrtf((float)sketch->plan.caches[cache].head_size);
+    struct op op = {OP_ATTENTION, out, {queries, NO_BUFFER}, .cache = cache, .scale = scale};
+    return add_op(sketch, op, width_of(sketch, queries));
+}
+
+int sketch_pairwise(struct sketch *sketch, enum op_kind kind, int out, int a, int b)
+{
+    return add_op(sketch, (struct op){.kind = kind, .out = out, .in = {a, b}}, width_of(sketch, a));
+}
+
+void sketch_append(struct sketch *sketch, int keys, int values, uint32_t cache)
+{
+    add_op(sketch, (struct op){OP_CACHE_APPEND, NO_BUFFER, {keys, values}, .cache = cache}, 0);
+}
+
+void sketch_start_head(struct sketch *sketch)
+{
+    sketch->in_head = true;
+}

@@ -1,0 +1,113 @@
+#include "ops/harness/trial.h"
+
+#include <stdlib.h>
+
+#include "ops/harness/oracle.h"
+#include "testing.h"
+
+struct trial *trial_create(const struct backend *backend, struct device_options options, double tolerance)
+{
+    struct trial *trial = malloc(sizeof *trial);
+    if (!trial)
+        abort();
+    *trial = (struct trial){.backend = backend, .options = options, .tolerance = tolerance};
+    sketch_init(&trial->sketch);
+    return trial;
+}
+
+static void close_device(struct trial *trial)
+{
+    if (trial->device)
+        trial->backend->close(trial->device);
+    trial->device = NULL;
+}
+
+void trial_destroy(struct trial *trial)
+{
+    close_device(trial);
+    sketch_destroy(&trial->sketch);
+    free(trial);
+}
+
+void trial_load(struct trial *trial, struct capacity capacity)
+{
+    ingot_error err;
+    close_device(trial);
+    assert_ok(plan_check(&trial->sketch.plan, &err));
+    assert_ok(trial->backend->open(&trial->options, &trial->device, &err));
+    capacity.rows = MIN(capacity.rows, trial->device->info.max_rows);
+    capacity.sequences = MIN(capacity.sequences, capacity.rows);
+    trial->capacity = capacity;
+    assert_ok(trial->backend->load(trial->device, &trial->sketch.plan, &trial->capacity, &err));
+    trial->oracle = oracle_create(&trial->sketch, &capacity);
+}
+
+void trial_write_block(struct trial *trial, uint32_t cache, uint32_t block, const float *keys, const float *values)
+{
+    ingot_error err;
+    assert_ok(trial->backend->write_block(trial->device, cache, block, keys, values, &err));
+    oracle_write_block(trial->oracle, cache, block, keys, values);
+}
+
+struct row *trial_rows(struct trial *trial, const uint32_t *blocks, uint32_t start, uint32_t count)
+{
+    const struct plan *plan = &trial->sketch.plan;
+    uint32_t tokens = UINT32_MAX;
+    for (uint32_t i = 0; i < plan->n_ops; i++)
+        if (plan->ops[i].kind == OP_EMBED)
+            tokens = MIN(tokens, plan->ops[i].weight->rows);
+    struct row *rows = sketch_allocate(&trial->sketch, count, sizeof *rows);
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = (struct row){random_below(&trial->sketch, tokens), start + i, blocks, .wants_logits = true};
+    return rows;
+}
+
+static void check_row(struct trial *trial, const struct step *step, uint32_t row, const float *actual,
+                      const double *expected, uint32_t width)
+{
+    double error_squares = 0, squares = 0;
+    uint32_t worst = 0;
+    for (uint32_t i = 0; i < width; i++) {
+        double difference = actual[i] - expected[i];
+        error_squares += difference * difference;
+        squares += expected[i] * expected[i];
+        if (isfinite(actual[worst]) && !(fabs(difference) <= fabs(actual[worst] - expected[worst])))
+            worst = i;
+    }
+    double error = error_squares == 0 ? 0 : sqrt(error_squares / squares);
+    if (!(error <= trial->worst))
+        trial->worst = error;
+    if (!(error <= trial->tolerance))
+        fail_msg("step %u, row %u of %u (token %u, position %u): relative RMS error %.3g is over %.3g; "
+                 "column %u of %u is %g and should be %g",
+                 trial->n_steps, row, step->n_rows, step->rows[row].token, step->rows[row].position, error,
+                 trial->tolerance, worst, width, actual[worst], expected[worst]);
+}
+
+const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_rows)
+{
+    const struct plan *plan = &trial->sketch.plan;
+    uint32_t width = plan->buffers[plan->logits].width;
+    /* NaN everywhere, and a row to spare: what a step should write and does not, or should not and does, shows. */
+    size_t count = ((size_t)n_rows + 1) * width;
+    float *logits = sketch_allocate(&trial->sketch, count, sizeof *logits), *next = logits;
+    for (size_t i = 0; i < count; i++)
+        logits[i] = NAN;
+
+    for (uint32_t first = 0; first < n_rows; first += trial->capacity.rows, trial->n_steps++) {
+        ingot_error err;
+        struct step step = {rows + first, MIN(n_rows - first, trial->capacity.rows), next};
+        assert_ok(trial->backend->step(trial->device, &step, &err));
+        for (uint32_t row = 0; row < step.n_rows; row++) {
+            const double *expected = oracle_run_row(trial->oracle, &step.rows[row]);
+            if (step.rows[row].wants_logits) {
+                check_row(trial, &step, row, next, expected, width);
+                next += width;
+            }
+        }
+    }
+    for (; next < logits + count; next++)
+        if (!isnan(*next))
+            fail_msg("a step wrote past the logits that its rows wanted");
+    return logits;
+}

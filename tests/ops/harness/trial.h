@@ -1,0 +1,39 @@
+/* One plan, run on a back end and on the oracle side by side. Anything wrong fails the current cmocka test.
+ *
+ *     struct trial *trial = trial_create(&ref_backend, options, 1e-6);
+ *     sketch_input(&trial->sketch, ...);
+ *     trial_load(trial, capacity);
+ *     trial_run(trial, trial_rows(trial, blocks, 0, 3), 3);
+ *     trial_destroy(trial);        in the test's teardown, so that a failure does not leave the device open
+ */
+#pragma once
+
+#include "model/backend.h"
+#include "ops/harness/sketch.h"
+
+struct trial {
+    const struct backend *backend;
+    struct device_options options;
+    double tolerance; /* on each row's relative RMS error */
+    double worst;     /* the largest so far */
+    struct sketch sketch;
+    struct capacity capacity;
+    struct device *device;
+    struct oracle *oracle;
+    uint32_t n_steps;
+};
+
+struct trial *trial_create(const struct backend *backend, struct device_options options, double tolerance);
+void trial_destroy(struct trial *trial);
+
+/* Opens the device and loads the sketch's plan, with no more rows than the device takes. Called again, starts afresh.
+ */
+void trial_load(struct trial *trial, struct capacity capacity);
+
+void trial_write_block(struct trial *trial, uint32_t cache, uint32_t block, const float *keys, const float *values);
+
+/* `count` rows of one sequence from position `start`, all wanting logits, with random tokens that every table has. */
+struct row *trial_rows(struct trial *trial, const uint32_t *blocks, uint32_t start, uint32_t count);
+
+/* Runs the rows, as several steps if they are more than the capacity, and checks them. Returns the device's logits. */
+const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_rows);

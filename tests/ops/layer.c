@@ -1,0 +1,143 @@
+/* Ops together: buffers that are used again, a head in mid-plan, and results that depend on nothing but their row. */
+#include "ops/cases.h"
+#include "testing.h"
+
+enum { TOKENS = 83, HIDDEN = 96, FEED_FORWARD = 160, KV_HEADS = 2, GROUP = 3, HEAD_SIZE = 64, LAYERS = 2 };
+enum { SEQUENCES = 3, TABLE_SIZE = 5, MOST_ROWS = 70 };
+
+static const uint32_t tables[SEQUENCES][TABLE_SIZE] = {{7, 2, 11, 0, 13}, {4, 14, 1, 9, 6}, {12, 3, 8, 10, 5}};
+
+static int project(struct sketch *sketch, enum weight_type type, int out, int a, uint32_t outputs, float gain)
+{
+    uint32_t inputs = sketch->plan.buffers[a].width;
+    return sketch_matmul(sketch, out, a, random_tensor(sketch, type, outputs, inputs, gain / sqrtf((float)inputs)));
+}
+
+static int normalise(struct sketch *sketch, int out, int a)
+{
+    return sketch_rms_norm(sketch, out, a, random_tensor(sketch, WEIGHT_F32, 1, HIDDEN, 1), 1e-5F);
+}
+
+/* As in a trained model, each branch adds a little to the residual stream; so rounding does not snowball. */
+static void build_model(struct sketch *sketch, enum weight_type type)
+{
+    const float branch_gain = 0.25F;
+    const struct rope *rope = sketch_rope(sketch, ROPE_HALVES, HEAD_SIZE, 1e4);
+    const struct tensor *embedding = random_tensor(sketch, type, TOKENS, HIDDEN, 1);
+    int x = sketch_embed(sketch, embedding);
+    int normed = NO_BUFFER, q = NO_BUFFER, k = NO_BUFFER, v = NO_BUFFER, mixed = NO_BUFFER;
+    int gate = NO_BUFFER, up = NO_BUFFER, branch = NO_BUFFER;
+    for (int layer = 0; layer < LAYERS; layer++) {
+        uint32_t cache = sketch_cache(sketch, KV_HEADS, HEAD_SIZE);
+        normed = normalise(sketch, normed, x);
+        q = project(sketch, type, q, normed, KV_HEADS * GROUP * HEAD_SIZE, 1);
+        k = project(sketch, type, k, normed, KV_HEADS * HEAD_SIZE, 1);
+        v = project(sketch, type, v, normed, KV_HEADS * HEAD_SIZE, 1);
+        sketch_turn(sketch, q, q, rope);
+        sketch_turn(sketch, k, k, rope);
+        sketch_append(sketch, k, v, cache);
+        mixed = sketch_attention(sketch, mixed, q, cache);
+        if (layer == LAYERS - 1)
+            sketch_start_head(sketch);
+        branch = project(sketch, type, branch, mixed, HIDDEN, branch_gain);
+        sketch_pairwise(sketch, OP_ADD, x, x, branch);
+
+        normalise(sketch, normed, x);
+        gate = project(sketch, type, gate, normed, FEED_FORWARD, 1);
+        up = project(sketch, type, up, normed, FEED_FORWARD, 1);
+        sketch_pairwise(sketch, OP_SWIGLU, gate, gate, up);
+        project(sketch, type, branch, gate, HIDDEN, branch_gain);
+        sketch_pairwise(sketch, OP_ADD, x, x, branch);
+    }
+    sketch_matmul(sketch, NO_BUFFER, normalise(sketch, normed, x), embedding);
+}
+
+static void load(struct trial *trial)
+{
+    trial_load(trial, (struct capacity){MOST_ROWS, SEQUENCES, TABLE_SIZE * BLOCK_POSITIONS, SEQUENCES * TABLE_SIZE});
+}
+
+static void fill_caches(struct trial *trial)
+{
+    enum { COUNT = BLOCK_POSITIONS * KV_HEADS * HEAD_SIZE };
+    for (uint32_t cache = 0; cache < LAYERS; cache++)
+        for (uint32_t block = 0; block < trial->capacity.blocks; block++) {
+            const float *random = random_normals(&trial->sketch, 2 * COUNT, 1);
+            trial_write_block(trial, cache, block, random, random + COUNT);
+        }
+}
+
+/* Bit i % 32 of `wanted` says whether row i wants logits. */
+static void run_wanting(struct trial *trial, uint32_t start, uint32_t count, uint32_t wanted)
+{
+    struct row *rows = trial_rows(trial, tables[0], start, count);
+    for (uint32_t i = 0; i < count; i++)
+        rows[i].wants_logits = wanted >> i % 32 & 1;
+    trial_run(trial, rows, count);
+}
+
+/* A prompt in two chunks, the first wanting no logits, and then an answer. */
+void run_layers(struct trial *trial, const struct op_case *c)
+{
+    build_model(&trial->sketch, c->type);
+    load(trial);
+    run_wanting(trial, 0, 32, 0);
+    run_wanting(trial, 32, 31, 1U << 30);
+    for (uint32_t position = 63; position < 66; position++)
+        run_wanting(trial, position, 1, 1);
+}
+
+/* The head starts at each op in turn, so it has tokens, positions and several buffers of the body's to keep apart. */
+void run_chosen_logits(struct trial *trial, const struct op_case *c)
+{
+    struct sketch *sketch = &trial->sketch;
+    const struct rope *rope = sketch_rope(sketch, ROPE_ADJACENT, HEAD_SIZE, 1e4);
+    int x = sketch_embed(sketch, random_tensor(sketch, c->type, TOKENS, HIDDEN, 1));
+    int a = project(sketch, c->type, NO_BUFFER, x, 2 * HEAD_SIZE, 1);
+    int b = project(sketch, c->type, NO_BUFFER, x, 2 * HEAD_SIZE, 1);
+    sketch_turn(sketch, a, a, rope);
+    sketch_turn(sketch, b, b, rope);
+    sketch_pairwise(sketch, OP_ADD, a, a, b);
+    for (uint32_t head = 0; head <= sketch->plan.n_ops; head++) {
+        sketch->plan.first_head_op = head;
+        load(trial);
+        run_wanting(trial, 100, 9, 0x134);
+        run_wanting(trial, 109, 3, 0);
+        run_wanting(trial, 112, 40, 0x80410006);
+    }
+}
+
+static void assert_same_alone(struct trial *trial, const struct row *rows, uint32_t n_rows)
+{
+    const float *together = trial_run(trial, rows, n_rows);
+    for (uint32_t i = 0; i < n_rows; i++)
+        assert_memory_equal(trial_run(trial, &rows[i], 1), together + i * TOKENS, TOKENS * sizeof(float));
+}
+
+void run_rows_alone(struct trial *trial, const struct op_case *c)
+{
+    build_model(&trial->sketch, c->type);
+    load(trial);
+    fill_caches(trial);
+    struct row decodes[] = {*trial_rows(trial, tables[0], 300, 1), *trial_rows(trial, tables[1], 0, 1),
+                            *trial_rows(trial, tables[2], 64, 1)};
+    assert_same_alone(trial, decodes, COUNT_OF(decodes));
+    assert_same_alone(trial, trial_rows(trial, tables[2], 254, 4), 4);
+    if (!trial->device->info.simulated) /* Tensix may take other arithmetic for prefill */
+        assert_same_alone(trial, trial_rows(trial, tables[1], 59, MOST_ROWS), MOST_ROWS);
+}
+
+void run_thread_counts(struct trial *trial, const struct op_case *c)
+{
+    static const uint32_t thread_counts[] = {1, 2, 3, 7};
+    build_model(&trial->sketch, c->type);
+    const struct row *rows = trial_rows(trial, tables[0], 0, MOST_ROWS + 1);
+    const float *first = NULL;
+    for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
+        trial->options.threads = thread_counts[i];
+        load(trial);
+        const float *logits = trial_run(trial, rows, MOST_ROWS + 1);
+        first = first ? first : logits;
+        assert_memory_equal(logits, first, (MOST_ROWS + 1) * TOKENS * sizeof(float));
+    }
+}

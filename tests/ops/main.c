@@ -1,0 +1,81 @@
+/* test_ops BACKEND [PATTERN]: holds a back end to fp64 on every case, or on those that match, as in 'matmul_*'. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "cpu/cpu.h"
+#include "ops/cases.h"
+#include "tensix/tensix.h"
+#include "testing.h"
+
+enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
+
+/* Each row's relative RMS error, for each kind of rounding. */
+static const double ref_tolerances[ROUNDING_COUNT] = {3e-6, 1e-4, 3e-6, 3e-6};
+static const double tensix_tolerances[ROUNDING_COUNT] = {1e-2, 1e-2, 1e-2, 1e-2};
+
+static const struct subject {
+    const struct backend *backend;
+    const double *tolerances;
+    const char *library_variable; /* for a simulator: the environment variable that names it */
+} subjects[] = {
+    {&ref_backend, ref_tolerances, NULL},
+    {&ttsim_backend, tensix_tolerances, "TT_METAL_SIMULATOR"},
+};
+
+static const struct subject *subject;
+static struct device_options options;
+static struct trial *trial;
+
+static void run_case(void **state)
+{
+    const struct op_case *c = *state;
+    trial = trial_create(subject->backend, options, subject->tolerances[c->rounding]);
+    c->run(trial, c);
+    assert_true(trial->n_steps > 0);
+}
+
+static int finish_case(void **state)
+{
+    const struct op_case *c = *state;
+    print_message("%-30s worst relative RMS error %.2e\n", c->name, trial->worst);
+    trial_destroy(trial);
+    return 0;
+}
+
+static int run_cases(void)
+{
+    struct CMUnitTest *tests = calloc(n_op_cases, sizeof *tests);
+    if (!tests)
+        return EXIT_FAILURE;
+    size_t n_tests = 0;
+    for (const struct op_case *c = op_cases; c < op_cases + n_op_cases; c++)
+        if (!c->host_only || !subject->library_variable)
+            tests[n_tests++] = (struct CMUnitTest){c->name, run_case, NULL, finish_case, (void *)c};
+    int failures = _cmocka_run_group_tests(subject->backend->name, tests, n_tests, NULL, NULL);
+    free(tests);
+    return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; argc > 1 && i < COUNT_OF(subjects); i++)
+        if (strcmp(argv[1], subjects[i].backend->name) == 0)
+            subject = &subjects[i];
+    if (!subject || argc > 3) {
+        fputs("usage: test_ops BACKEND [PATTERN]\nback ends:", stderr);
+        for (size_t i = 0; i < COUNT_OF(subjects); i++)
+            fprintf(stderr, " %s", subjects[i].backend->name);
+        fputs("\n", stderr);
+        return EXIT_USAGE;
+    }
+    if (subject->library_variable) {
+        options.library = getenv(subject->library_variable);
+        if (!options.library || !*options.library) {
+            printf("skipped: %s is not set\n", subject->library_variable);
+            return EXIT_SKIPPED;
+        }
+    }
+    if (argc == 3)
+        cmocka_set_test_filter(argv[2]);
+    return run_cases();
+}

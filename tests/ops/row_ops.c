@@ -1,0 +1,129 @@
+/* The ops that touch no cache, one at a time. */
+#include "ops/cases.h"
+#include "testing.h"
+
+enum { TOKENS = 67, CONTEXT = 32768 };
+
+/* Runs the plan on each count of rows, at positions from the first to the last. */
+static void sweep_rows(struct trial *trial, const struct op_case *c)
+{
+    static const struct {
+        uint32_t start, count;
+    } steps[] = {{CONTEXT - 1, 1},   {0, 3},      {4093, 8}, {CONTEXT - 9, 9}, {250, 31},
+                 {CONTEXT - 32, 32}, {20000, 70}, {1, 2}};
+    static const uint32_t blocks[CONTEXT / BLOCK_POSITIONS];
+    uint32_t most_rows = c->most_rows ? c->most_rows : 70;
+    trial_load(trial, (struct capacity){.rows = most_rows, .sequences = 1, .context = CONTEXT, .blocks = 1});
+    uint32_t token = TOKENS - 1; /* every token gets its turn, the last one first */
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        if (steps[i].count > most_rows)
+            continue;
+        struct row *rows = trial_rows(trial, blocks, steps[i].start, steps[i].count);
+        for (uint32_t row = 0; row < steps[i].count; row++, token += 29)
+            rows[row].token = token % TOKENS;
+        trial_run(trial, rows, steps[i].count);
+    }
+}
+
+static float *random_rows(struct trial *trial, const struct op_case *c)
+{
+    return random_normals(&trial->sketch, TOKENS * c->width, c->deviation ? c->deviation : 1);
+}
+
+static int random_input(struct trial *trial, const struct op_case *c)
+{
+    return sketch_input(&trial->sketch, TOKENS, c->width, random_rows(trial, c));
+}
+
+static int destination(const struct op_case *c, int a, int b)
+{
+    return c->destination == OVER_A ? a : c->destination == OVER_B ? b : NO_BUFFER;
+}
+
+/* Gives each row one kind of scale, all of them near the smallest normal fp16 so that none hides the others. Every
+ * fourth block holds only the most negative code, which has no opposite. */
+static void plant_edges(struct tensor *weight)
+{
+    static const uint16_t scales[] = {0x0000, 0x8000, 0x0001, 0x03ff, 0x8155, 0x0400, 0x8533};
+    size_t block_bytes = weight_traits[weight->type].block_bytes, row_blocks = weight->columns / QUANT_BLOCK;
+    for (size_t i = 0; i < weight->rows * row_blocks; i++) {
+        uint8_t *block = (uint8_t *)weight->data + i * block_bytes;
+        memcpy(block, &scales[i / row_blocks % COUNT_OF(scales)], sizeof *scales);
+        if (i % 4 == 0)
+            memset(block + sizeof *scales, weight->type == WEIGHT_Q8_0 ? 0x80 : 0x00, block_bytes - sizeof *scales);
+    }
+}
+
+static const struct tensor *random_weight(struct trial *trial, const struct op_case *c, uint32_t rows)
+{
+    float deviation = c->weight_deviation ? c->weight_deviation : 1;
+    struct tensor *weight = random_tensor(&trial->sketch, c->type, rows, c->width, deviation);
+    if (c->edge_weights)
+        plant_edges(weight);
+    return weight;
+}
+
+void run_embed(struct trial *trial, const struct op_case *c)
+{
+    sketch_embed(&trial->sketch, random_weight(trial, c, TOKENS));
+    sweep_rows(trial, c);
+}
+
+void run_rms_norm(struct trial *trial, const struct op_case *c)
+{
+    float *values = random_rows(trial, c);
+    memset(values, 0, c->width * sizeof *values); /* only epsilon keeps this row from 0 / 0 */
+    int a = sketch_input(&trial->sketch, TOKENS, c->width, values);
+    sketch_rms_norm(&trial->sketch, destination(c, a, NO_BUFFER), a, random_weight(trial, c, 1), 1e-5F);
+    sweep_rows(trial, c);
+}
+
+/* Makes each block of 32 a scale of its own times integers that reach 127, so that rounding to int8 loses nothing and
+ * the tolerance can stay tight. Some blocks are all extremes, which overflow 16-bit sums; some are all zero. */
+static void snap_to_bytes(float *values, size_t count)
+{
+    for (size_t block = 0; block < count / QUANT_BLOCK; block++, values += QUANT_BLOCK) {
+        float largest = 0;
+        for (int i = 0; i < QUANT_BLOCK; i++)
+            largest = fmaxf(largest, fabsf(values[i]));
+        for (int i = 0; i < QUANT_BLOCK; i++) {
+            float code = block % 13 == 5 ? 0 : block % 11 == 7 ? -127 : roundf(values[i] * 127 / largest);
+            values[i] = code * largest / 127;
+        }
+    }
+}
+
+void run_matmul(struct trial *trial, const struct op_case *c)
+{
+    float *values = random_rows(trial, c);
+    if (weight_traits[c->type].block_values > 1 && c->rounding != BYTE_INPUTS)
+        snap_to_bytes(values, TOKENS * c->width);
+    int a = sketch_input(&trial->sketch, TOKENS, c->width, values);
+    sketch_matmul(&trial->sketch, NO_BUFFER, a, random_weight(trial, c, c->outputs));
+    sweep_rows(trial, c);
+}
+
+void run_rope(struct trial *trial, const struct op_case *c)
+{
+    int a = random_input(trial, c);
+    const struct rope *rope = sketch_rope(&trial->sketch, c->pairing, c->head_size, 1e5);
+    sketch_turn(&trial->sketch, destination(c, a, NO_BUFFER), a, rope);
+    sweep_rows(trial, c);
+}
+
+static void run_pairwise(struct trial *trial, const struct op_case *c, enum op_kind kind)
+{
+    int a = random_input(trial, c), b = random_input(trial, c);
+    sketch_pairwise(&trial->sketch, kind, destination(c, a, b), a, b);
+    sweep_rows(trial, c);
+}
+
+void run_add(struct trial *trial, const struct op_case *c)
+{
+    run_pairwise(trial, c, OP_ADD);
+}
+
+void run_swiglu(struct trial *trial, const struct op_case *c)
+{
+    run_pairwise(trial, c, OP_SWIGLU);
+}
