@@ -1,1 +1,1 @@
-target_sources(ingot_objects PRIVATE error.c)
+target_sources(ingot_objects PRIVATE arena.c error.c file.c)

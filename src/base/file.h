@@ -1,0 +1,20 @@
+/* Files, mapped for reading. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/span.h"
+#include "ingot.h"
+
+struct file {
+    const char *path;
+    struct span content;
+};
+
+/* The mapping, and a copy of the path, last as long as the arena. */
+ingot_status file_map(struct arena *arena, const char *path, struct file *file, ingot_error *err);
+ingot_status folder_map(struct arena *arena, const char *folder, const char *name, struct file *file, ingot_error *err);
+
+bool is_folder(const char *path);
+
+/* True of a broken link too, so that mapping it reports the damage. */
+bool folder_has(const char *folder, const char *name);

@@ -1,0 +1,92 @@
+#include "model/model.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "model/architectures.h"
+#include "text/vocabulary.h"
+
+struct model_storage {
+    struct model model;
+    struct arena arena;
+};
+
+/* Leaves `*tokenizer` NULL if there is no vocabulary. `gguf` is NULL for a folder. */
+static ingot_status read_tokenizer(const char *path, const struct gguf *gguf, struct tokenizer **tokenizer,
+                                   ingot_error *err)
+{
+    struct arena scratch = {0};
+    struct vocabulary vocabulary;
+    ingot_status status = gguf ? vocabulary_from_gguf(&scratch, gguf, &vocabulary, err)
+                               : vocabulary_from_folder(&scratch, path, &vocabulary, err);
+    if (status == INGOT_OK && vocabulary.n_tokens > 0)
+        status = tokenizer_create(&vocabulary, tokenizer, err);
+    arena_free(&scratch);
+    return status;
+}
+
+static ingot_status read_model(struct arena *arena, const char *path, struct model *model, ingot_error *err)
+{
+    struct source source;
+    struct config config;
+    const struct architecture *architecture;
+    TRY(source_open(arena, path, &source, err));
+    TRY(architecture_of(&source, &architecture, err));
+    TRY(source_read_tensors(&source, err));
+    TRY(config_read(&source, architecture->gguf_pairing, &config, err));
+    TRY(plan_build(&source, &config, architecture->write, &model->plan, err));
+
+    bool is_gguf = source.format == SOURCE_GGUF;
+    model->architecture = architecture->name;
+    model->format = is_gguf ? "GGUF" : "safetensors";
+    model->trained_context = config.context;
+    model->tensors = source.table.tensors;
+    model->n_tensors = source.table.count;
+    return read_tokenizer(path, is_gguf ? &source.gguf : NULL, &model->tokenizer, err);
+}
+
+ingot_status model_open(const char *path, struct model **model, ingot_error *err)
+{
+    *model = NULL;
+    struct model_storage *storage = calloc(1, sizeof *storage);
+    if (!storage)
+        return FAIL_NO_MEMORY(err);
+    storage->model.storage = storage;
+    ingot_status status = read_model(&storage->arena, path, &storage->model, err);
+    if (status == INGOT_OK)
+        *model = &storage->model;
+    else
+        model_close(&storage->model);
+    return status;
+}
+
+void model_close(struct model *model)
+{
+    if (!model)
+        return;
+    tokenizer_free(model->tokenizer);
+    arena_free(&model->storage->arena);
+    free(model->storage);
+}
+
+static ingot_status read_tokenizer_alone(struct arena *arena, const char *path, struct tokenizer **tokenizer,
+                                         ingot_error *err)
+{
+    struct gguf gguf;
+    bool is_gguf = !is_folder(path);
+    if (is_gguf)
+        TRY(gguf_open(arena, path, &gguf, err));
+    TRY(read_tokenizer(path, is_gguf ? &gguf : NULL, tokenizer, err));
+    return *tokenizer ? INGOT_OK
+                      : FAIL(err, INGOT_BAD_FILE, "%s has no %s", path,
+                             is_gguf ? "vocabulary" : "tokenizer.json, and so no vocabulary");
+}
+
+ingot_status model_open_tokenizer(const char *path, struct tokenizer **tokenizer, ingot_error *err)
+{
+    *tokenizer = NULL;
+    struct arena arena = {0};
+    ingot_status status = read_tokenizer_alone(&arena, path, tokenizer, err);
+    arena_free(&arena);
+    return status;
+}

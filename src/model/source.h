@@ -1,0 +1,20 @@
+/* A model's files, whichever their format: settings and tensors. */
+#pragma once
+
+#include "format/gguf.h"
+
+enum source_format { SOURCE_GGUF, SOURCE_FOLDER, SOURCE_FORMAT_COUNT };
+
+struct source {
+    struct arena *arena;
+    const char *path;
+    enum source_format format;
+    const char *architecture; /* as the files name it */
+    struct settings settings; /* config.json; or GGUF's keys for this architecture, less their prefix */
+    struct tensor_table table;
+    struct gguf gguf; /* SOURCE_GGUF only */
+};
+
+/* In two steps, so that an unknown architecture is named before its unknown tensors are. */
+ingot_status source_open(struct arena *arena, const char *path, struct source *source, ingot_error *err);
+ingot_status source_read_tensors(struct source *source, ingot_error *err);

@@ -1,0 +1,16 @@
+/* Finding added and control tokens in text. */
+#pragma once
+
+#include "text/vocabulary.h"
+
+/* A trie. Starts zeroed. */
+struct added_tokens {
+    struct trie_node *nodes;
+    uint32_t n_nodes;
+};
+
+/* False if memory ran out. */
+bool added_tokens_insert(struct arena *arena, struct added_tokens *added, const struct token *token, uint32_t id);
+
+/* The longest token that `text` starts with, or NO_TOKEN. */
+uint32_t added_tokens_match(const struct added_tokens *added, struct span text, bool with_control);

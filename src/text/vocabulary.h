@@ -1,0 +1,67 @@
+/* A tokeniser as a model's files describe it, whatever their format. */
+#pragma once
+
+#include "format/gguf.h"
+#include "text/pretokenizer.h"
+#include "text/tokenizer.h"
+
+#define NO_TOKEN UINT32_MAX
+enum { MAX_TOKENS = 1 << 22, MAX_TOKEN_BYTES = 4096 };
+
+enum token_kind {
+    TOKEN_UNUSED,  /* a hole, or padding */
+    TOKEN_NORMAL,  /* made by merges */
+    TOKEN_ADDED,   /* found in the text before it is split */
+    TOKEN_CONTROL, /* likewise, but only if the caller asks; never shown */
+};
+
+struct token {
+    struct span text;
+    enum token_kind kind;
+    bool is_end;
+};
+
+struct merge {
+    struct span left, right;
+};
+
+/* Normal tokens and merges are spelled in GPT-2's alphabet, which has one printable character for each byte. */
+struct vocabulary {
+    const char *path; /* for messages */
+    struct token *tokens;
+    struct merge *merges; /* best first */
+    uint32_t n_tokens, n_merges;
+    const struct text_family *family;
+    bool ignore_merges; /* a word that is a token becomes that token, whatever the merges would make */
+    bool compose;       /* text is normalised to NFC */
+    bool add_bos;
+    uint32_t bos;              /* or NO_TOKEN */
+    struct span chat_template; /* empty if there is none */
+};
+
+/* Both leave n_tokens at 0 if the model comes without a vocabulary. */
+ingot_status vocabulary_from_gguf(struct arena *arena, const struct gguf *gguf, struct vocabulary *vocabulary,
+                                  ingot_error *err);
+ingot_status vocabulary_from_folder(struct arena *arena, const char *folder, struct vocabulary *vocabulary,
+                                    ingot_error *err);
+
+/* From "left right". With no space, the right side is empty, and the tokeniser refuses it. */
+static inline struct merge merge_of_line(struct span line)
+{
+    const char *space = memchr(line.bytes, ' ', line.length);
+    size_t left = space ? (size_t)(space - line.bytes) : line.length;
+    return (struct merge){span_between(line, 0, left), span_from(line, space ? left + 1 : left)};
+}
+
+/* The tokeniser keeps nothing of the vocabulary's memory. */
+ingot_status tokenizer_create(const struct vocabulary *vocabulary, struct tokenizer **tokenizer, ingot_error *err);
+
+/* ---- For the rest of this layer ---- */
+
+ingot_status token_list_append(struct token_list *tokens, uint32_t token, ingot_error *err);
+
+/* NO_TOKEN if there is no such control token. */
+uint32_t tokenizer_control(const struct tokenizer *tokenizer, const char *text);
+
+/* NULL if there is none. `bos` is what the template means by bos_token, or NO_TOKEN. */
+const char *tokenizer_chat_template(const struct tokenizer *tokenizer, uint32_t *bos);

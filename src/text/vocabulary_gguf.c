@@ -1,0 +1,90 @@
+/* The vocabulary in a GGUF file's metadata. */
+#include "base/error.h"
+#include "text/vocabulary.h"
+
+enum { GGUF_NORMAL = 1, GGUF_UNKNOWN, GGUF_CONTROL, GGUF_USER_DEFINED, GGUF_UNUSED, GGUF_BYTE };
+
+static enum token_kind kind_of(double type)
+{
+    if (type == GGUF_NORMAL || type == GGUF_BYTE)
+        return TOKEN_NORMAL;
+    if (type == GGUF_CONTROL || type == GGUF_UNKNOWN)
+        return TOKEN_CONTROL;
+    return type == GGUF_USER_DEFINED ? TOKEN_ADDED : TOKEN_UNUSED;
+}
+
+static ingot_status read_tokens(struct arena *arena, const struct gguf *gguf, struct vocabulary *vocabulary,
+                                ingot_error *err)
+{
+    struct span *texts;
+    double *types;
+    uint32_t count, n_types;
+    TRY(gguf_strings(arena, gguf, "tokenizer.ggml.tokens", &texts, &count, err));
+    TRY(gguf_numbers(arena, gguf, "tokenizer.ggml.token_type", &types, &n_types, err));
+    if (count == 0 || (n_types != 0 && n_types != count))
+        return FAIL(err, INGOT_BAD_FILE, "%s has %u tokens and %u token types", vocabulary->path, count, n_types);
+    if (!(vocabulary->tokens = arena_alloc(arena, count, sizeof *vocabulary->tokens)))
+        return FAIL_NO_MEMORY(err);
+    for (uint32_t i = 0; i < count; i++)
+        vocabulary->tokens[i] = (struct token){.text = texts[i], .kind = n_types ? kind_of(types[i]) : TOKEN_NORMAL};
+    vocabulary->n_tokens = count;
+    return INGOT_OK;
+}
+
+static ingot_status read_merges(struct arena *arena, const struct gguf *gguf, struct vocabulary *vocabulary,
+                                ingot_error *err)
+{
+    struct span *lines;
+    TRY(gguf_strings(arena, gguf, "tokenizer.ggml.merges", &lines, &vocabulary->n_merges, err));
+    if (!(vocabulary->merges = arena_alloc(arena, vocabulary->n_merges, sizeof *vocabulary->merges)))
+        return FAIL_NO_MEMORY(err);
+    for (uint32_t i = 0; i < vocabulary->n_merges; i++)
+        vocabulary->merges[i] = merge_of_line(lines[i]);
+    return INGOT_OK;
+}
+
+static ingot_status read_roles(const struct settings *metadata, struct vocabulary *vocabulary, ingot_error *err)
+{
+    static const char *const end_keys[] = {"tokenizer.ggml.eos_token_id", "tokenizer.ggml.eot_token_id",
+                                           "tokenizer.ggml.eom_token_id"};
+    uint32_t last = vocabulary->n_tokens - 1;
+    for (size_t i = 0; i < COUNT_OF(end_keys); i++) {
+        uint32_t end = NO_TOKEN;
+        TRY(settings_whole(metadata, end_keys[i], 0, last, &end, err));
+        if (end != NO_TOKEN)
+            vocabulary->tokens[end].is_end = true;
+    }
+    TRY(settings_whole(metadata, "tokenizer.ggml.bos_token_id", 0, last, &vocabulary->bos, err));
+    return settings_flag(metadata, "tokenizer.ggml.add_bos_token", &vocabulary->add_bos, err);
+}
+
+ingot_status vocabulary_from_gguf(struct arena *arena, const struct gguf *gguf, struct vocabulary *vocabulary,
+                                  ingot_error *err)
+{
+    const struct settings *metadata = &gguf->metadata;
+    const char *path = metadata->path, *model = "none", *family = NULL;
+    *vocabulary = (struct vocabulary){.path = path, .bos = NO_TOKEN};
+    TRY(settings_text(metadata, "tokenizer.ggml.model", &model, err));
+    if (strcmp(model, "none") == 0 || strcmp(model, "no_vocab") == 0)
+        return INGOT_OK;
+    if (strcmp(model, "gpt2") != 0)
+        return FAIL(err, INGOT_UNSUPPORTED, "%s has a %s tokeniser; Ingot reads byte-level BPE", path,
+                    strcmp(model, "llama") == 0 ? "SentencePiece" : model);
+
+    TRY(settings_text(metadata, "tokenizer.ggml.pre", &family, err));
+    if (!family)
+        return FAIL(err, INGOT_UNSUPPORTED,
+                    "%s does not name its pre-tokeniser in tokenizer.ggml.pre; convert it again", path);
+    if (!(vocabulary->family = text_family_named(family)))
+        return FAIL(err, INGOT_UNSUPPORTED, "%s: pre-tokeniser \"%s\" is not supported", path, family);
+    if (json_is_true(settings_get(metadata, "tokenizer.ggml.add_space_prefix")))
+        return FAIL(err, INGOT_UNSUPPORTED, "%s: tokenizer.ggml.add_space_prefix is not supported", path);
+    vocabulary->ignore_merges = vocabulary->family->ignore_merges;
+    vocabulary->compose = vocabulary->family->compose;
+    vocabulary->add_bos = vocabulary->family->add_bos;
+    vocabulary->chat_template = span_of_json(settings_get(metadata, "tokenizer.chat_template"));
+
+    TRY(read_tokens(arena, gguf, vocabulary, err));
+    TRY(read_merges(arena, gguf, vocabulary, err));
+    return read_roles(metadata, vocabulary, err);
+}
