@@ -1,1 +1,18 @@
-target_sources(ingot_objects PRIVATE backend.c)
+include(${PROJECT_SOURCE_DIR}/cmake/TensixProgram.cmake)
+
+# In the order of the processors' indices.
+set(processor_mains writer.c compute.c compute.c compute.c reader.c)
+set(shared_sources
+    start.c job.c noc.c ring.c feed.c prefetch.c
+    units/dst.c units/unpack.c units/matrix.c units/vector.c units/pack.c
+    ops/barrier.c ops/embed.c ops/norm.c ops/matmul.c ops/elementwise.c ops/rope.c
+    ops/append.c ops/attend.c ops/merge.c ops/emit.c)
+list(TRANSFORM processor_mains PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)
+list(TRANSFORM shared_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)
+tensix_program(resident MAINS ${processor_mains} SOURCES ${shared_sources})
+
+add_dependencies(ingot_objects resident_program)
+set_source_files_properties(${resident_TABLE} TARGET_DIRECTORY ingot_objects PROPERTIES GENERATED TRUE)
+target_sources(ingot_objects PRIVATE
+    backend.c card.c elf_image.c grid.c link_ttsim.c loader.c placement.c schedule.c step.c tilize.c upload.c
+    ${resident_TABLE})

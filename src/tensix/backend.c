@@ -1,17 +1,96 @@
+/* The Tensix back end's table. Only opening differs from one link to another. */
+#include <stdio.h>
+#include <stdlib.h>
+
 #include "base/error.h"
+#include "tensix/device.h"
+#include "tensix/loader.h"
 #include "tensix/tensix.h"
+
+static ingot_status open_card(const struct backend *backend, struct link *link, struct device **device,
+                              ingot_error *err)
+{
+    struct card card;
+    TRY(card_open(link, &card, err));
+    struct tensix *tensix = calloc(1, sizeof *tensix);
+    if (!tensix) {
+        card_close(&card);
+        return FAIL_NO_MEMORY(err);
+    }
+    tensix->card = card;
+    tensix->cores_used = card.grid.n_cores;
+    tensix->device.backend = backend;
+    struct device_info *info = &tensix->device.info;
+    (void)snprintf(info->description, sizeof info->description, "Blackhole on %s, %u cores, %u DRAM banks", link->name,
+                   card.grid.n_cores, card.grid.n_banks);
+    info->max_rows = TILE_SIDE;
+    info->memory_bytes = (uint64_t)card.grid.n_banks * BANK_BYTES;
+    info->bandwidth = card.grid.n_banks * BANK_BYTES_PER_SECOND;
+    info->simulated = link->simulated;
+    *device = &tensix->device;
+    return INGOT_OK;
+}
 
 static ingot_status open_ttsim(const struct device_options *options, struct device **device, ingot_error *err)
 {
-    (void)options;
-    *device = NULL;
-    return FAIL(err, INGOT_DEVICE, "this build has no Tensix kernels");
+    struct link *link = NULL;
+    TRY(link_open_ttsim(options->library, &link, err));
+    return open_card(&ttsim_backend, link, device, err);
 }
 
-const struct backend ttsim_backend = {.name = "ttsim", .open = open_ttsim};
-
-const ingot_program *ingot_program_at(size_t index)
+/* Scheduling reads the weights, so a model that is far too large is turned away before that. */
+static ingot_status check_size(const struct device *device, const struct plan *plan, ingot_error *err)
 {
-    (void)index;
-    return NULL;
+    uint64_t bytes = 0;
+    for (uint32_t i = 0; i < plan->n_ops; i++)
+        bytes += plan->ops[i].weight ? tensor_bytes(plan->ops[i].weight) : 0;
+    if (bytes > device->info.memory_bytes)
+        return FAIL(err, INGOT_NO_MEMORY, "the weights take %.1f GB, and the card has %.1f", (double)bytes / 1e9,
+                    (double)device->info.memory_bytes / 1e9);
+    return INGOT_OK;
 }
+
+static ingot_status load(struct device *device, const struct plan *plan, const struct capacity *capacity,
+                         ingot_error *err)
+{
+    struct tensix *tensix = (struct tensix *)device;
+    tensix->plan = plan;
+    TRY(check_size(device, plan, err));
+    TRY(schedule_plan(plan, capacity, tensix->cores_used, &tensix->schedule, err));
+    TRY(place_schedule(&tensix->schedule, plan, capacity, &tensix->card.grid, tensix->cores_used, &tensix->placement,
+                       err));
+    return tensix_upload(tensix, capacity->context, err);
+}
+
+static ingot_status write_block(struct device *device, uint32_t cache, uint32_t block, const float *keys,
+                                const float *values, ingot_error *err)
+{
+    struct tensix *tensix = (struct tensix *)device;
+    const struct grid *grid = &tensix->card.grid;
+    const struct cache_shape *shape = &tensix->placement.caches[cache];
+    uint16_t *tiled = malloc(cache_block_bytes(shape));
+    ingot_status status = tiled ? INGOT_OK : FAIL_NO_MEMORY(err);
+    for (uint32_t kv_head = 0; kv_head < shape->kv_heads && status == INGOT_OK; kv_head++) {
+        struct dram_place place = cache_block_place(shape, block, kv_head, grid->n_banks);
+        tilize_cache_block(shape, kv_head, keys, values, tiled);
+        status =
+            card_write(&tensix->card, grid->banks[place.bank], place.address, tiled, cache_block_bytes(shape), err);
+    }
+    free(tiled);
+    return status;
+}
+
+static void close_device(struct device *device)
+{
+    struct tensix *tensix = (struct tensix *)device;
+    if (!tensix)
+        return;
+    /* Before host memory is unpinned. */
+    cores_stop(&tensix->card);
+    card_close(&tensix->card);
+    placement_free(&tensix->placement);
+    schedule_free(&tensix->schedule);
+    free(tensix);
+}
+
+const struct backend ttsim_backend = {"ttsim", open_ttsim, load, tensix_step, write_block, close_device};

@@ -1,0 +1,23 @@
+/* A card, through its link: reads and writes of any length, to tiles that are known to exist. */
+#pragma once
+
+#include "tensix/grid.h"
+#include "tensix/link.h"
+
+struct card {
+    struct link *link;
+    struct grid grid;
+    struct aim aims[LINK_WINDOWS]; /* aiming a window is slow, so each stays where it was */
+};
+
+/* Takes the link over, also on failure, and reads the grid from the card's telemetry. */
+ingot_status card_open(struct link *link, struct card *card, ingot_error *err);
+void card_close(struct card *card);
+
+ingot_status card_read(struct card *card, uint32_t coordinate, uint64_t address, void *data, size_t bytes,
+                       ingot_error *err);
+ingot_status card_write(struct card *card, uint32_t coordinate, uint64_t address, const void *data, size_t bytes,
+                        ingot_error *err);
+
+/* To the same address in every core. */
+void card_broadcast(struct card *card, uint64_t address, const void *data, size_t bytes);

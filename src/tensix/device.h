@@ -1,0 +1,28 @@
+/* A card with a plan on it. */
+#pragma once
+
+#include "tensix/card.h"
+#include "tensix/placement.h"
+
+struct tensix {
+    struct device device;
+    struct card card;
+    uint32_t cores_used; /* the whole grid, unless it is lowered before the load */
+    const struct plan *plan;
+    struct schedule schedule;
+    struct placement placement;
+    struct pinned host;
+    uint32_t steps; /* since the cores started */
+    bool hung;
+};
+
+/* upload.c: puts the weights, the program and each core's queue on the card, and starts the cores. */
+ingot_status tensix_upload(struct tensix *tensix, uint32_t context, ingot_error *err);
+
+/* step.c */
+ingot_status tensix_step(struct device *device, const struct step *step, ingot_error *err);
+
+/* A step in its two halves: writing the record into host memory, which returns its size, then ringing the doorbell
+ * and waiting. */
+uint32_t tensix_write_record(struct tensix *tensix, const struct step *step);
+ingot_status tensix_run_record(struct tensix *tensix, uint32_t record_bytes, ingot_error *err);

@@ -1,0 +1,21 @@
+/* Which cores and DRAM banks a card has, and which cores work from which bank. */
+#pragma once
+
+#include "tensix/protocol/layout.h"
+
+#define ARC_COORDINATE COORDINATE(8, 0) /* the management processor */
+#define BANK_BYTES 0xFF000000U          /* 4 GiB, less what Tenstorrent's own software leaves alone */
+#define BANK_BYTES_PER_SECOND 64e9
+
+struct grid {
+    uint32_t n_cores, n_banks;
+    uint32_t cores[MAX_CORES]; /* coordinates; core i is near bank i % n_banks */
+    uint32_t banks[MAX_BANKS]; /* the one port of each that is used */
+    uint32_t first, last;      /* corners of the cores' rectangle */
+};
+
+/* From the masks of enabled core columns and DRAM banks. False if no card could have them. */
+bool grid_from_harvesting(uint32_t column_mask, uint32_t bank_mask, struct grid *grid);
+
+/* An access to a tile that does not exist hangs the card until its power is cycled. */
+bool grid_has(const struct grid *grid, uint32_t coordinate);

@@ -1,0 +1,73 @@
+/* Handing instructions to the Tensix coprocessor. Each compute processor feeds one of its three threads, and runs
+ * ahead of it. Page names below are under BlackholeA0/TensixTile in Tenstorrent's ISA documentation. */
+#pragma once
+
+#include "tensix/kernels/core.h"
+#include "tensix/protocol/isa.h"
+
+#define ON_UNPACK (PROCESSOR == PROCESSOR_UNPACK)
+#define ON_MATH (PROCESSOR == PROCESSOR_MATH)
+#define ON_PACK (PROCESSOR == PROCESSOR_PACK)
+
+/* A constant goes into the code itself, rotated (BabyRISCV/PushTensixInstruction). ttsim lets only that form wait for
+ * room in its queue, so no long run of instructions may be without one. */
+ALWAYS_INLINE void push(enum opcode opcode, uint32_t fields)
+{
+    uint32_t word = (uint32_t)opcode << OPCODE_SHIFT | fields;
+    if (__builtin_constant_p(word))
+        __asm__ volatile(".word %0" ::"i"(word << 2 | word >> 30));
+    else
+        WORD_AT(INSTRUCTION_BUFFER) = word;
+}
+
+/* Holds this thread's later instructions until its earlier ones have left the given units. */
+ALWAYS_INLINE void stall_until_idle(uint32_t units)
+{
+    push(STALLWAIT, BLOCK_EVERYTHING << BLOCK_SHIFT | units);
+}
+
+/* Holds the processor until its thread has finished everything (BabyRISCV/ManualTTSync). */
+ALWAYS_INLINE void drain(void)
+{
+    WORD_AT(COPROCESSOR_DONE) = 0;
+    (void)WORD_AT(COPROCESSOR_DONE);
+    fence();
+}
+
+/* Writes a configuration word once `units`, which read it, are idle. */
+ALWAYS_INLINE void configure(enum config word, uint32_t value, uint32_t units)
+{
+    push(SETDMAREG, (value & 0xFFFF) << 8 | 0);
+    push(SETDMAREG, (value >> 16) << 8 | 1);
+    stall_until_idle(IDLE_SCALAR | units);
+    push(WRCFG, word);
+    push(NOP, 0); /* the write takes two cycles */
+}
+
+ALWAYS_INLINE void configure_thread(uint32_t word, uint32_t value)
+{
+    push(SETC16, word << 16 | value);
+}
+
+/* The unpackers and the packer count in 16 bytes, and skip a header of that size. */
+static inline uint32_t unit_address(uint32_t address)
+{
+    return address / 16 - 1;
+}
+
+/* How many values the next unpack or pack instruction moves for each of its rows or tiles. */
+ALWAYS_INLINE void set_value_count(enum counter_set set, uint32_t values)
+{
+    push(SETADCXX, set << COUNTER_SET_SHIFT | (values - 1) << 10);
+}
+
+ALWAYS_INLINE void clear_counters(enum opcode which, enum counter_set set)
+{
+    push(which, set << COUNTER_SET_SHIFT | ALL_FOUR_COUNTERS);
+}
+
+ALWAYS_INLINE void thread_start(void)
+{
+    configure_thread(THREAD_CONFIG_BANK, 0);
+    configure_thread(THREAD_DST_OFFSET, 0);
+}

@@ -1,0 +1,41 @@
+/* A link is the way to one card. It gives the host PCI windows and pinned memory, and nothing else. */
+#pragma once
+
+#include "ingot.h"
+
+enum { WINDOW_BYTES = 2 << 20, LINK_WINDOWS = 10 };
+
+/* What a window shows: WINDOW_BYTES of one tile, or, for writes, of every core in a rectangle. */
+struct aim {
+    uint32_t first, last; /* coordinates; the same for one tile */
+    uint64_t address;     /* a multiple of WINDOW_BYTES */
+};
+
+/* Host memory that the cores can reach. */
+struct pinned {
+    uint8_t *memory;      /* zeroed, and aligned to a page */
+    uint64_t noc_address; /* behind the PCIe tile */
+};
+
+/* A link's own state starts with this. */
+struct link {
+    const struct link_ops *ops;
+    const char *name;
+    bool simulated;
+    double patience; /* seconds of the device's time without progress, after which it has hung */
+};
+
+struct link_ops {
+    void (*aim)(struct link *link, uint32_t window, struct aim aim);
+    /* Accesses take effect in the order they are made. */
+    void (*read)(struct link *link, uint32_t window, uint32_t offset, void *data, uint32_t bytes);
+    void (*write)(struct link *link, uint32_t window, uint32_t offset, const void *data, uint32_t bytes);
+    /* Once for each link; closing the link releases it. */
+    ingot_status (*pin)(struct link *link, size_t bytes, struct pinned *pinned, ingot_error *err);
+    /* Lets the device run for a moment, and returns how many seconds of its time that was. */
+    double (*pause)(struct link *link);
+    void (*close)(struct link *link);
+};
+
+/* Tenstorrent's simulator, from its shared library. A process can have one open at a time. */
+ingot_status link_open_ttsim(const char *library, struct link **link, ingot_error *err);

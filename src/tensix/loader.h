@@ -1,0 +1,15 @@
+/* Putting a program on the cores, and starting and stopping it. */
+#pragma once
+
+#include "tensix/card.h"
+
+/* The one program that serves every op. Its table is generated from the kernels' ELF files at build time. */
+extern const ingot_program resident_program;
+
+/* Holds every processor of every core in reset. */
+void cores_stop(struct card *card);
+
+/* Copies the program to every core, while they are stopped. */
+ingot_status cores_load(struct card *card, const ingot_program *program, ingot_error *err);
+
+ingot_status core_start(struct card *card, const ingot_program *program, uint32_t coordinate, ingot_error *err);

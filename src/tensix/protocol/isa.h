@@ -1,0 +1,188 @@
+/* The Tensix coprocessor's instructions and registers, as far as the kernels use them. */
+#pragma once
+
+#define INSTRUCTION_BUFFER 0xFFE40000U
+#define COPROCESSOR_DONE 0xFFE80004U
+
+enum { OPCODE_SHIFT = 24 };
+
+enum opcode {
+    NOP = 0x02,
+    MOVB2D = 0x13,
+    MVMUL = 0x26,
+    SETRWC = 0x37,
+    PACR = 0x41,
+    UNPACR = 0x42,
+    SETDMAREG = 0x45,
+    SETADCXY = 0x51,
+    SETADCZW = 0x54,
+    SETADCXX = 0x5E,
+    SFPLOAD = 0x70,
+    SFPLOADI = 0x71,
+    SFPSTORE = 0x72,
+    SFPADDI = 0x75,
+    SFPIADD = 0x79,
+    SFPSHFT = 0x7A,
+    SFPMOV = 0x7C,
+    SFPMAD = 0x84,
+    SFPENCC = 0x8A,
+    SFPNOP = 0x8F,
+    SFPCONFIG = 0x91,
+    SFPSWAP = 0x92,
+    SFPSHFT2 = 0x94,
+    SFPARECIP = 0x99,
+    STALLWAIT = 0xA2,
+    SEMINIT = 0xA3,
+    SEMPOST = 0xA4,
+    SEMGET = 0xA5,
+    SEMWAIT = 0xA6,
+    WRCFG = 0xB0,
+    SETC16 = 0xB2,
+};
+
+enum number_format {
+    FORMAT_FP32 = 0,
+    FORMAT_FP16 = 1,
+    FORMAT_TF32 = 4,
+    FORMAT_BF16 = 5,
+    FORMAT_BFP8 = 6,
+    FORMAT_BFP4 = 7,
+};
+
+/* STALLWAIT, and the semaphores. */
+enum {
+    BLOCK_SHIFT = 15,
+    BLOCK_EVERYTHING = 0x1FF,
+    IDLE_SCALAR = 1 << 0,
+    IDLE_UNPACKER_A = 1 << 1,
+    IDLE_UNPACKER_B = 1 << 2,
+    IDLE_PACKER = 1 << 3,
+    IDLE_MATRIX = 1 << 4,
+    IDLE_VECTOR = 1 << 11,
+
+    SEMAPHORE_SHIFT = 2,
+    SEMAPHORE_MAX_SHIFT = 20,
+    WAIT_WHILE_ZERO = 1,
+};
+
+/* The unpackers' and the packer's address counters. */
+enum counter_set { COUNTERS_UNPACKER_A = 1, COUNTERS_UNPACKER_B = 2, COUNTERS_PACKER = 4 };
+enum { COUNTER_SET_SHIFT = 21, ALL_FOUR_COUNTERS = 0xF };
+
+/* Configuration words, which the three threads share. */
+enum config {
+    CONFIG_FORMAT_OVERRIDES = 0,
+    CONFIG_ARITHMETIC = 1,
+    CONFIG_ZERO_FLAGS_AND_RELU = 2,
+    CONFIG_PACK_SOURCE_STRIDES = 12,
+    CONFIG_PACK_OUTPUT_BASE = 17,
+    CONFIG_PACK_READ = 18,
+    CONFIG_PACK_EDGE_ROWS = 20,
+    CONFIG_PACK_EDGE_MASK = 24,
+    CONFIG_PACK_COUNTERS = 28,
+    CONFIG_A_FORCED_EXPONENT = 50,
+    CONFIG_B_OUTPUT_STRIDES = 59,
+    CONFIG_A_TILE = 64,
+    CONFIG_A_TILE_SHAPE = 65,
+    CONFIG_PACK_SECTIONS = 68,
+    CONFIG_PACK_ADDRESS = 69,
+    CONFIG_PACK_FORMATS = 70,
+    CONFIG_PACK_ACCUMULATION = 71,
+    CONFIG_A_OUTPUT = 72,
+    CONFIG_A_OPTIONS = 73,
+    CONFIG_A_ADDRESS = 76,
+    CONFIG_A_DESTINATION = 84,
+    CONFIG_A_TILE_WIDTH = 86,
+    CONFIG_A_ADDRESS_OFFSET = 92,
+    CONFIG_B_TILE = 112,
+    CONFIG_B_TILE_SHAPE = 113,
+    CONFIG_B_OUTPUT = 120,
+    CONFIG_B_OPTIONS = 121,
+    CONFIG_B_ADDRESS = 124,
+    CONFIG_PACK_FIRST_ROW = 180,
+    CONFIG_DST_ACCESS = 220,
+};
+
+/* Configuration words that each thread has of its own. */
+enum {
+    THREAD_CONFIG_BANK = 0,
+    THREAD_DST_OFFSET = 1,
+    THREAD_IGNORE_A_FORMAT = 2,
+    THREAD_IGNORE_B_FORMAT = 3,
+    THREAD_A_ROWS = 5,
+    THREAD_KEEP_SOURCES = 7,
+    THREAD_SOURCE_STEPS = 12, /* eight address modes each */
+    THREAD_DST_STEPS = 28,
+    THREAD_PACK_STEPS = 37,
+    THREAD_UNPACK_CONTEXT = 41,
+    THREAD_BIAS_STEPS = 47,
+};
+
+/* Fields of the configuration words. */
+enum {
+    ARITHMETIC_B_FORMAT_SHIFT = 21,
+    ARITHMETIC_PACK_FORMAT_SHIFT = 25,
+    ARITHMETIC_FP32_DST = 1 << 29,
+
+    TILE_UNCOMPRESSED = 1 << 4,
+    TILE_WIDTH_SHIFT = 16,
+    TILE_DEPTH_SHIFT = 16,
+    OUTPUT_FULL_SPEED = 2 << 4,
+    OUTPUT_TRANSPOSED = 1 << 8,
+    OPTION_UNCOMPRESSED = 1 << 0,
+    OPTION_TO_DST = 1 << 4,
+    OPTION_FORCED_EXPONENT = 1 << 8,
+    A_DESTINATION_BIAS = 64, /* unpacker A counts from four rows before the first */
+    A_ROWS_FROM_ADDRESS = 1 << 2,
+
+    PACK_ROW_STRIDE_SHIFT = 16,
+    PACK_READ_32_BITS = 1 << 0,
+    PACK_ROUND_TO_10_BITS = 1 << 3,
+    PACK_UNCOMPRESSED = 1 << 0,
+    PACK_OUTPUT_FORMAT_SHIFT = 4,
+    PACK_INPUT_FORMAT_SHIFT = 8,
+    PACK_PLANE_ROWS_SHIFT = 8,
+    PACK_ALL_COLUMNS = 0xFFFF,
+
+    STEP_A_CLEAR = 1 << 7,
+    STEP_B_SHIFT = 8,
+    STEP_B_CLEAR = 1 << 15,
+    STEP_DST_CLEAR = 1 << 11,
+    STEP_PHASE_SHIFT = 13,
+};
+
+/* Fields of the instructions. */
+enum {
+    UNPACR_LAST = 1 << 0,
+    UNPACR_HAND_OVER = 1 << 6,
+    UNPACR_USE_CONTEXT = 1 << 7,
+    UNPACR_NEXT_INPUT_PLANE = 1 << 15,
+    UNPACR_NEXT_OUTPUT_PLANE = 1 << 19,
+    UNPACR_B = 1 << 23,
+
+    PACR_LAST = 1 << 0,
+    PACR_ROWS = 4,
+
+    MATRIX_MODE_SHIFT = 14,
+    MOVB2D_ROW_TO_EIGHT = 2 << 11,
+    MOVB2D_SOURCE_SHIFT = 17,
+    SETRWC_ALL_COUNTERS = 0xF,
+    SETRWC_RELEASE_A = 1 << 22,
+    SETRWC_RELEASE_B = 1 << 23,
+
+    SFPLOAD_LIKE_B = 0,
+    SFPLOAD_FP32 = 3,
+    SFPLOADI_BF16 = 0,
+    SFPLOADI_LOW_HALF = 10,
+    SFPMAD_NEGATE_PRODUCT = 1,
+    SFPIADD_IMMEDIATE = 1,
+    SFPIADD_SUBTRACT = 2,
+    SFPIADD_KEEP_LANES = 4,
+    SFPSHFT_IMMEDIATE = 1,
+    SFPSWAP_ORDER = 1,
+    SFPSHFT2_ROTATE_ROW = 3,
+    SFPENCC_RESTORE_LANES = 0,
+    SFPENCC_SET_BOTH = 10,
+    SFPCONFIG_IMMEDIATE = 1,
+    SFPCONFIG_LANE_OPTIONS = 15,
+};

@@ -1,0 +1,26 @@
+/* DO_ROPE: turns each pair of each head. `angles` is one head wide, and holds each pair's cosine where the pair's
+ * first member stands and its sine where the second does. */
+#pragma once
+
+#include "tensix/protocol/descriptor.h"
+
+enum pairing { PAIR_HALVES, PAIR_ADJACENT, PAIRING_COUNT };
+
+struct rotation {
+    struct value out, in, angles;
+    uint32_t tiles, head_tiles;
+    uint32_t pairing;
+};
+
+DESCRIPTOR_CODEC(rotation)
+
+static inline enum refusal rotation_check(const struct core_layout *layout, struct rotation rope)
+{
+    REQUIRE(rope.pairing < PAIRING_COUNT, REFUSED_FLAG);
+    CHECK(value_check(layout, rope.out, rope.tiles));
+    CHECK(value_check(layout, rope.in, rope.tiles));
+    CHECK(value_check(layout, rope.angles, rope.head_tiles));
+    REQUIRE(rope.tiles % rope.head_tiles == 0, REFUSED_BLOCK_SIZE);
+    REQUIRE(rope.pairing == PAIR_ADJACENT || rope.head_tiles % 2 == 0, REFUSED_BLOCK_SIZE);
+    return ACCEPTED;
+}
