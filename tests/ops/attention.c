@@ -85,8 +85,9 @@ static void deal_blocks(struct scene *scene, uint32_t n_sequences, uint32_t tabl
         pool[i] = pool[other];
         pool[other] = i;
     }
-    for (uint32_t s = 0; s < n_sequences; s++) {
+    for (uint32_t s = 0; s < MOST_SEQUENCES; s++)
         scene->tables[s] = sketch_allocate(sketch, table_size, sizeof(uint32_t));
+    for (uint32_t s = 0; s < n_sequences; s++) {
         for (uint32_t i = 0; i < table_size; i++) {
             scene->tables[s][i] = s > 0 && i < scene->c->shared_blocks ? scene->tables[0][i] : pool[dealt++];
             if (!is_staged(scene->c))

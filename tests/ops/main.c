@@ -10,7 +10,8 @@
 enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
 
 /* Each row's relative RMS error, for each kind of rounding. */
-static const double ref_tolerances[ROUNDING_COUNT] = {3e-6, 1e-4, 3e-6, 3e-6};
+static const double ref_tolerances[ROUNDING_COUNT] = {3e-6, 1e-5, 3e-6, 3e-6};
+static const double cpu_tolerances[ROUNDING_COUNT] = {3e-6, 1e-5, 1e-3, 2e-2};
 static const double tensix_tolerances[ROUNDING_COUNT] = {1e-2, 1e-2, 1e-2, 1e-2};
 
 static const struct subject {
@@ -18,8 +19,9 @@ static const struct subject {
     const double *tolerances;
     const char *library_variable; /* for a simulator: the environment variable that names it */
 } subjects[] = {
-    {&ref_backend, ref_tolerances, NULL},
-    {&ttsim_backend, tensix_tolerances, "TT_METAL_SIMULATOR"},
+    {&ref_backend, ref_tolerances, NULL},          {&cpu_backend, cpu_tolerances, NULL},
+    {&cpu_avx512_backend, cpu_tolerances, NULL},   {&cpu_avx2_backend, cpu_tolerances, NULL},
+    {&cpu_portable_backend, cpu_tolerances, NULL}, {&ttsim_backend, tensix_tolerances, "TT_METAL_SIMULATOR"},
 };
 
 static const struct subject *subject;
@@ -56,6 +58,25 @@ static int run_cases(void)
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+/* Whether this machine lacks the subject; says so if it does. A simulator that is named has to work. */
+static bool is_absent(void)
+{
+    if (subject->library_variable) {
+        bool unset = !options.library || !*options.library;
+        if (unset)
+            printf("skipped: %s is not set\n", subject->library_variable);
+        return unset;
+    }
+    ingot_error err;
+    struct device *device;
+    ingot_status status = subject->backend->open(&options, &device, &err);
+    if (status == INGOT_OK)
+        subject->backend->close(device);
+    else if (status == INGOT_UNSUPPORTED)
+        printf("skipped: %s\n", err.message);
+    return status == INGOT_UNSUPPORTED;
+}
+
 int main(int argc, char **argv)
 {
     for (size_t i = 0; argc > 1 && i < COUNT_OF(subjects); i++)
@@ -68,13 +89,10 @@ int main(int argc, char **argv)
         fputs("\n", stderr);
         return EXIT_USAGE;
     }
-    if (subject->library_variable) {
+    if (subject->library_variable)
         options.library = getenv(subject->library_variable);
-        if (!options.library || !*options.library) {
-            printf("skipped: %s is not set\n", subject->library_variable);
-            return EXIT_SKIPPED;
-        }
-    }
+    if (is_absent())
+        return EXIT_SKIPPED;
     if (argc == 3)
         cmocka_set_test_filter(argv[2]);
     return run_cases();

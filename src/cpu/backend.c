@@ -1,0 +1,88 @@
+/* The CPU back end's table: a pool of threads, and a program for them. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "cpu/cpu.h"
+#include "cpu/machine.h"
+#include "cpu/program.h"
+
+enum { MAX_ROWS = 128 }; /* enough to hide the reading of weights, and few enough for the inputs to stay in cache */
+
+struct cpu_device {
+    struct device device;
+    struct pool *pool;
+    struct program program;
+};
+
+static void cpu_close(struct device *device)
+{
+    struct cpu_device *cpu = (struct cpu_device *)device;
+    if (!cpu)
+        return;
+    pool_destroy(cpu->pool);
+    program_destroy(&cpu->program);
+    free(cpu);
+}
+
+static ingot_status cpu_open(const struct backend *backend, enum instruction_set set,
+                             const struct device_options *options, struct device **device, ingot_error *err)
+{
+    *device = NULL;
+    const struct kernels *kernels = kernels_for(set);
+    if (!kernels)
+        return FAIL(err, INGOT_UNSUPPORTED, "this processor lacks the instructions for %s", backend->name);
+    struct pool *pool;
+    TRY(pool_create(options->threads, &pool, err));
+    struct cpu_device *cpu = malloc(sizeof *cpu);
+    if (!cpu) {
+        pool_destroy(pool);
+        return FAIL_NO_MEMORY(err);
+    }
+    struct device_info info = {.max_rows = MAX_ROWS, .memory_bytes = machine_free_memory()};
+    uint32_t threads = pool_threads(pool);
+    snprintf(info.description, sizeof info.description, "%u thread%s, %s", threads, threads == 1 ? "" : "s",
+             kernels->name);
+    *cpu = (struct cpu_device){{backend, info}, pool, {.kernels = kernels}};
+    *device = &cpu->device;
+    return INGOT_OK;
+}
+
+static ingot_status cpu_load(struct device *device, const struct plan *plan, const struct capacity *capacity,
+                             ingot_error *err)
+{
+    struct cpu_device *cpu = (struct cpu_device *)device;
+    return program_load(&cpu->program, cpu->pool, plan, capacity, err);
+}
+
+static ingot_status cpu_step(struct device *device, const struct step *step, ingot_error *err)
+{
+    (void)err;
+    struct cpu_device *cpu = (struct cpu_device *)device;
+    program_step(&cpu->program, cpu->pool, step);
+    return INGOT_OK;
+}
+
+static ingot_status cpu_write_block(struct device *device, uint32_t cache, uint32_t block, const float *keys,
+                                    const float *values, ingot_error *err)
+{
+    (void)err;
+    const struct kv_cache *kv = &((struct cpu_device *)device)->program.caches[cache];
+    size_t at = 0;
+    for (uint32_t slot = 0; slot < BLOCK_POSITIONS; slot++)
+        for (uint32_t head = 0; head < kv->shape.kv_heads; head++, at += kv->shape.head_size)
+            kv_block_store(kv_cache_block(kv, block, head), slot, keys + at, values + at);
+    return INGOT_OK;
+}
+
+#define DEFINE_BACKEND(table, name, set)                                                                             \
+    static ingot_status open_##table(const struct device_options *options, struct device **device, ingot_error *err) \
+    {                                                                                                                \
+        return cpu_open(&(table), set, options, device, err);                                                        \
+    }                                                                                                                \
+    const struct backend table = {name, open_##table, cpu_load, cpu_step, cpu_write_block, cpu_close}
+
+DEFINE_BACKEND(cpu_backend, "cpu", SET_BEST);
+DEFINE_BACKEND(cpu_avx512_backend, "cpu:avx512", SET_AVX512);
+DEFINE_BACKEND(cpu_avx2_backend, "cpu:avx2", SET_AVX2);
+DEFINE_BACKEND(cpu_portable_backend, "cpu:portable", SET_PORTABLE);

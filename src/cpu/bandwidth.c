@@ -1,0 +1,68 @@
+/* How fast the threads read memory: the limit on decoding. */
+#include <math.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "cpu/cpu.h"
+#include "cpu/kernels/kernels.h"
+#include "cpu/machine.h"
+#include "cpu/pool.h"
+
+enum {
+    CHUNK_BYTES = 1 << 21,
+    MOST_CHUNKS = 512, /* far more than any cache */
+};
+
+static const double measuring_seconds = 0.3;
+
+static void fill_chunk(const void *memory, uint32_t chunk)
+{
+    memset((uint8_t *)memory + (size_t)chunk * CHUNK_BYTES, 1, CHUNK_BYTES); /* untouched pages are all one page */
+}
+
+static void read_chunk(const void *memory, uint32_t chunk)
+{
+    kernels_for(SET_BEST)->read((const uint8_t *)memory + (size_t)chunk * CHUNK_BYTES, CHUNK_BYTES);
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+/* The best pass: whatever else the machine is doing can only slow one down. */
+static double measure(struct pool *pool, const struct region *memory)
+{
+    struct phase phase = {.run = fill_chunk, .context = memory->data, .n_tasks = memory->bytes / CHUNK_BYTES};
+    pool_run(pool, &phase, 1);
+    phase.run = read_chunk;
+    double shortest = INFINITY, spent = 0;
+    while (spent < measuring_seconds) {
+        double start = seconds_now();
+        pool_run(pool, &phase, 1);
+        double seconds = seconds_now() - start;
+        shortest = fmin(shortest, seconds);
+        spent += seconds;
+    }
+    return (double)memory->bytes / shortest;
+}
+
+ingot_status cpu_measure_bandwidth(uint32_t threads, double *bytes_per_second, ingot_error *err)
+{
+    struct pool *pool;
+    TRY(pool_create(threads, &pool, err));
+    struct region memory = {0};
+    uint64_t affordable = machine_free_memory() / 8 / CHUNK_BYTES + 1;
+    ingot_status status =
+        region_reserve(&memory, MIN(affordable, MOST_CHUNKS), CHUNK_BYTES, "measuring bandwidth", err);
+    if (status == INGOT_OK) {
+        region_prefer_huge_pages(&memory);
+        *bytes_per_second = measure(pool, &memory);
+    }
+    region_release(&memory);
+    pool_destroy(pool);
+    return status;
+}

@@ -1,0 +1,52 @@
+/* The kernels that take one row. */
+#pragma once
+
+#include <float.h>
+
+#include "cpu/kernels/body/vector.h"
+
+typedef int8_t bytes VECTOR_OF(int8_t);
+
+static void quantise(const float *values, struct input_block *blocks, uint32_t count)
+{
+    for (struct input_block *block = blocks; block < blocks + count / QUANT_BLOCK; block++, values += QUANT_BLOCK) {
+        floats largest = splat(INT8_MAX * FLT_MIN), sum = splat(0); /* from there up, the scale has an inverse */
+        for (int i = 0; i < QUANT_BLOCK; i += LANES)
+            largest = larger(largest, (floats)((ints)load(values + i) & INT32_MAX));
+        float scale = largest_lane(largest) / INT8_MAX, inverse = 1 / scale;
+        for (int i = 0; i < QUANT_BLOCK; i += LANES) {
+            floats codes = round_to_whole(load(values + i) * inverse);
+            *(bytes *)(block->codes + i) = __builtin_convertvector(__builtin_convertvector(codes, ints), bytes);
+            sum += codes;
+        }
+        float total = sum_of_lanes(sum);
+        block->scale = isnan(total) ? NAN : scale; /* integers cannot carry a NaN on, so the scale does */
+        block->negated_sum = isnan(total) ? 0 : -(int32_t)total;
+    }
+}
+
+static void rms_norm(const float *a, const float *weight, float epsilon, float *out, uint32_t count)
+{
+    floats squares = splat(0);
+    size_t whole = count - count % LANES;
+    for (size_t i = 0; i < whole; i += LANES)
+        squares = multiply_add(load(a + i), load(a + i), squares);
+    float sum = sum_of_lanes(squares);
+    for (size_t i = whole; i < count; i++)
+        sum += a[i] * a[i];
+    float factor = 1 / sqrtf(sum / (float)count + epsilon);
+    for (size_t i = 0; i < count; i += LANES)
+        store(out + i, load(a + i) * factor * load(weight + i));
+}
+
+static void add(const float *a, const float *b, float *out, uint32_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store(out + i, load(a + i) + load(b + i));
+}
+
+static void swiglu(const float *a, const float *b, float *out, uint32_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store(out + i, load(a + i) / (1 + exponential(-load(a + i))) * load(b + i));
+}

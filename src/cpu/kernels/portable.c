@@ -1,0 +1,42 @@
+/* Any little-endian processor: the compiler's own vectors, which become SSE2, NEON or scalar code. */
+enum { LANES = 4, TILE_VECTORS = 4, FLOAT_ROWS = 2, QUANT_ROWS = 2 };
+#define DOT_BYTES_BIAS Q8_0_BIAS
+
+#include "cpu/kernels/body/table.h"
+
+INLINE floats multiply_add(floats a, floats b, floats sum)
+{
+    return a * b + sum;
+}
+
+INLINE floats load_bf16(const void *from)
+{
+    return (floats)(__builtin_convertvector(*(const halves *)from, words) << 16);
+}
+
+/* Moves the fields into place and corrects the exponent's bias by multiplying, which also serves subnormals. */
+INLINE floats load_f16(const void *from)
+{
+    words bits = (words)load_bf16(from), sign = bits & 1U << 31;
+    floats magnitude = (floats)((bits ^ sign) >> 3) * 0x1p112F;
+    words not_finite = (words)(magnitude >= 0x1p16F) & bits_of_float(INFINITY);
+    return (floats)(sign | (words)magnitude | not_finite);
+}
+
+/* A product of two bytes fits 16 bits, and every vector unit multiplies those. */
+INLINE ints dot_bytes(ints sum, words weights, int32_t codes)
+{
+    typedef int16_t pairs VECTOR_OF(int32_t);
+    typedef uint16_t unsigned_pairs VECTOR_OF(int32_t);
+    unsigned_pairs both = (unsigned_pairs)((ints){0} + codes);
+    words even = (words)((pairs)(weights & 0x00ff00ff) * ((pairs)(both << 8) >> 8));
+    words odd = (words)((pairs)((unsigned_pairs)weights >> 8) * ((pairs)both >> 8));
+    return sum + ((ints)(even << 16) >> 16) + ((ints)even >> 16) + ((ints)(odd << 16) >> 16) + ((ints)odd >> 16);
+}
+
+INLINE ints dot_nibbles(ints sum, words weights, int32_t codes)
+{
+    return dot_bytes(sum, weights, codes);
+}
+
+const struct kernels portable_kernels = KERNEL_TABLE("portable kernels");
