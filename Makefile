@@ -17,13 +17,14 @@ BUILD_PACKAGES := gcc libc6-dev cmake pkg-config gcc-riscv64-unknown-elf binutil
 TEST_PACKAGES := libcmocka-dev python3-venv
 LINT_PACKAGES := clang-format clang-tidy
 
+CMAKE_BUILD := MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 PYTHON := build/venv/bin/python
 C_FOLDERS := include src tests bench tools
 
 # $(call build,ON|OFF): with or without the tests.
 define build
 cmake -S . -B build --log-level=WARNING -DINGOT_TESTS=$(1) -DINGOT_WERROR=$(WERROR)
-MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
+$(CMAKE_BUILD)
 endef
 
 .PHONY: all demo test test-build lint clean
@@ -53,7 +54,7 @@ lint: test-build build/venv/tests.installed build/venv/.ci.installed
 	find $(C_FOLDERS) -name '*.[ch]' | xargs clang-format --dry-run --Werror
 	find $(C_FOLDERS) -name '*.c' ! -path '*/tensix/kernels/*' | xargs -n 1 -P $(JOBS) \
 	    clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
-	if cmake --build build --target help | grep -qw tidy_kernels; then cmake --build build --target tidy_kernels; fi
+	$(CMAKE_BUILD) --target tidy_kernels
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	find tools bench -name '*.py' | xargs -r $(PYTHON) -m mypy
