@@ -1,7 +1,23 @@
 /* Ingot: LLM inference on Tenstorrent Blackhole and on the CPU.
  *
- * The library never prints or exits. A call that can fail returns a status and, on failure, fills the
- * caller's ingot_error with one line that names the cause. */
+ * Open a model, and a session of it on a device. Then, to generate text:
+ *
+ *     ingot_encode_chat(tokenizer, messages, n_messages, &prompt, &err);
+ *     ingot_feed feed = {ingot_session_sequence(session, 0), prompt.ids, prompt.count, 1};
+ *     while (ingot_session_step(session, &feed, 1, logits, &err) == INGOT_OK) {
+ *         token = ingot_sampler_pick(sampler, logits);
+ *         if (ingot_token_is_end(tokenizer, token))
+ *             break;
+ *         text = ingot_decoder_push(decoder, token, &length);
+ *         feed.tokens = &token, feed.n_tokens = 1;
+ *     }
+ *
+ * The library never prints, exits or reads the environment. A call that can fail returns a status and, on failure,
+ * fills the caller's ingot_error with one line that names the cause.
+ *
+ * Models and tokenisers never change, and any number of threads may share them. Every other handle is for one thread
+ * at a time, and must be closed before what it was opened from. Each _close accepts NULL. No step, pick or push
+ * allocates memory. */
 #ifndef INGOT_H
 #define INGOT_H
 
@@ -14,6 +30,9 @@ extern "C" {
 #endif
 
 #define INGOT_API __attribute__((visibility("default")))
+
+/* As "major.minor.patch". */
+INGOT_API const char *ingot_version(void);
 
 /* ---- Errors ---- */
 
@@ -32,6 +51,205 @@ typedef struct ingot_error {
     ingot_status status;
     char message[512];
 } ingot_error;
+
+/* ---- Models ---- */
+
+typedef struct ingot_model ingot_model;
+
+typedef struct ingot_model_info {
+    const char *architecture;
+    const char *format;       /* of the files */
+    uint32_t vocabulary;      /* tokens are below this, and it is the length of a row of logits */
+    uint32_t trained_context; /* in tokens */
+    uint32_t attention_layers;
+    uint64_t parameters;
+    uint64_t weight_bytes;          /* as stored */
+    uint64_t weight_bytes_per_step; /* those that one decoded token reads: of the embeddings, only its own row */
+    uint64_t cache_bytes_per_token; /* what each token of context takes, and each later token reads */
+} ingot_model_info;
+
+typedef struct ingot_tensor_info {
+    const char *name;
+    const char *type; /* such as "Q8_0" */
+    uint32_t rows, columns;
+    uint64_t bytes;
+} ingot_tensor_info;
+
+/* `path` is a GGUF file or a Hugging Face folder. The weights are mapped, not read. */
+INGOT_API ingot_status ingot_model_open(const char *path, ingot_model **model, ingot_error *err);
+INGOT_API void ingot_model_close(ingot_model *model);
+INGOT_API const ingot_model_info *ingot_model_describe(const ingot_model *model);
+
+/* The model's weights, by index; false past the last. */
+INGOT_API bool ingot_model_tensor_at(const ingot_model *model, size_t index, ingot_tensor_info *tensor);
+
+/* ---- Text to tokens ---- */
+
+typedef struct ingot_tokenizer ingot_tokenizer;
+
+/* A growing list. Start it zeroed, and release it with ingot_tokens_free. */
+typedef struct ingot_tokens {
+    uint32_t *ids;
+    size_t count, capacity;
+} ingot_tokens;
+
+typedef struct ingot_message {
+    const char *role; /* "system", "user" or "assistant" */
+    const char *content;
+    size_t length;
+} ingot_message;
+
+enum {
+    INGOT_ADD_BOS = 1,       /* where the model asks for one, and the text does not start with it */
+    INGOT_PARSE_SPECIAL = 2, /* "<|im_end|>" in the text becomes that token */
+};
+
+/* The model's own tokeniser, which closes with it. Fails for a model that comes without a vocabulary. */
+INGOT_API ingot_status ingot_model_tokenizer(const ingot_model *model, const ingot_tokenizer **tokenizer,
+                                             ingot_error *err);
+
+/* A tokeniser alone, from a model whose weights and architecture may be absent or unknown. */
+INGOT_API ingot_status ingot_tokenizer_open(const char *path, ingot_tokenizer **tokenizer, ingot_error *err);
+INGOT_API void ingot_tokenizer_close(ingot_tokenizer *tokenizer);
+
+/* Appends the tokens of `text`, which must be UTF-8. */
+INGOT_API ingot_status ingot_encode(const ingot_tokenizer *tokenizer, const char *text, size_t length, unsigned flags,
+                                    ingot_tokens *tokens, ingot_error *err);
+
+/* Appends a conversation in ChatML, up to where the assistant's next answer starts. No message's content ever
+ * becomes a control token. */
+INGOT_API ingot_status ingot_encode_chat(const ingot_tokenizer *tokenizer, const ingot_message *messages,
+                                         size_t n_messages, ingot_tokens *tokens, ingot_error *err);
+INGOT_API void ingot_tokens_free(ingot_tokens *tokens);
+
+/* The token that starts a text; false if the model wants none. */
+INGOT_API bool ingot_tokenizer_bos(const ingot_tokenizer *tokenizer, uint32_t *token);
+
+/* Whether the token ends the text or the model's turn. */
+INGOT_API bool ingot_token_is_end(const ingot_tokenizer *tokenizer, uint32_t token);
+
+/* ---- Tokens to text ---- */
+
+/* A token may end in the middle of a character. A decoder holds such bytes back, so all it returns is whole UTF-8. */
+typedef struct ingot_decoder ingot_decoder;
+
+INGOT_API ingot_status ingot_decoder_open(const ingot_tokenizer *tokenizer, ingot_decoder **decoder, ingot_error *err);
+INGOT_API void ingot_decoder_close(ingot_decoder *decoder);
+
+/* The text that `token` completes: `*length` bytes, perhaps none, valid until the next call. Control tokens have no
+ * text, and bytes that belong to no character become U+FFFD. */
+INGOT_API const char *ingot_decoder_push(ingot_decoder *decoder, uint32_t token, size_t *length);
+
+/* Ends the text: returns U+FFFD if a character was left unfinished. The decoder is then as new. */
+INGOT_API const char *ingot_decoder_finish(ingot_decoder *decoder, size_t *length);
+
+/* ---- Devices ---- */
+
+/* All zero is the best device at hand. */
+typedef struct ingot_device_options {
+    const char *name;          /* "auto" (or NULL), or one from ingot_device_name_at */
+    const char *ttsim_library; /* the path of Tenstorrent's simulator, for "ttsim" */
+    uint32_t threads;          /* on the CPU; 0 for every core the process may use */
+} ingot_device_options;
+
+typedef struct ingot_device_info {
+    const char *name; /* never "auto" */
+    char description[128];
+    uint64_t memory_bytes; /* free for weights and cache */
+    uint32_t max_rows;     /* the most tokens that it takes at once */
+    bool simulated;        /* time spent on it says nothing about the hardware */
+} ingot_device_info;
+
+/* The devices that Ingot knows of, by index; NULL past the last. */
+INGOT_API const char *ingot_device_name_at(size_t index);
+
+/* Touches no hardware. INGOT_BAD_ARGUMENT for an unknown name, INGOT_UNSUPPORTED for one that is not in this build. */
+INGOT_API ingot_status ingot_device_check_name(const char *name, ingot_error *err);
+
+/* Opens the device, describes it and closes it again. */
+INGOT_API ingot_status ingot_device_probe(const ingot_device_options *options, ingot_device_info *info,
+                                          ingot_error *err);
+
+/* ---- Sessions ---- */
+
+/* A model loaded on a device, with a cache for a fixed number of sequences. */
+typedef struct ingot_session ingot_session;
+
+/* A run of tokens whose keys and values are in the cache. It starts empty, and belongs to its session. */
+typedef struct ingot_sequence ingot_sequence;
+
+/* Zero is the default of each. Device memory is reserved at open, so say what you know. */
+typedef struct ingot_session_options {
+    ingot_device_options device;
+    uint32_t sequences;     /* by default one */
+    uint32_t context;       /* the most tokens in each; by default the trained context, or as much of it as fits */
+    uint64_t prompt_tokens; /* a sequence will hold at least this many: too many are refused before weights load */
+    uint64_t total_tokens;  /* none will hold more than this many: the context is cut down to it */
+} ingot_session_options;
+
+typedef struct ingot_session_info {
+    ingot_device_info device;
+    uint32_t sequences, context;
+} ingot_session_info;
+
+/* Tokens to append to one sequence. */
+typedef struct ingot_feed {
+    ingot_sequence *sequence;
+    const uint32_t *tokens;
+    size_t n_tokens;
+    size_t n_logits; /* how many of them, counted from the last, want the logits of the token after */
+} ingot_feed;
+
+INGOT_API ingot_status ingot_session_open(const ingot_model *model, const ingot_session_options *options,
+                                          ingot_session **session, ingot_error *err);
+INGOT_API void ingot_session_close(ingot_session *session);
+INGOT_API const ingot_session_info *ingot_session_describe(const ingot_session *session);
+
+/* The device's memory bandwidth: the maker's figure, or else a measurement that takes up to a second. */
+INGOT_API ingot_status ingot_session_bandwidth(const ingot_session *session, double *bytes_per_second,
+                                               ingot_error *err);
+
+/* By index; NULL past the last. */
+INGOT_API ingot_sequence *ingot_session_sequence(ingot_session *session, size_t index);
+
+/* Runs the model: a prompt is one long feed, and decoding is a feed of one token for each sequence. Feeds name
+ * different sequences and may be of any length. `logits` receives [the sum of n_logits][vocabulary], in the order
+ * fed. After a failure every sequence is as it was. */
+INGOT_API ingot_status ingot_session_step(ingot_session *session, const ingot_feed *feeds, size_t n_feeds,
+                                          float *logits, ingot_error *err);
+
+INGOT_API size_t ingot_sequence_length(const ingot_sequence *sequence);
+
+/* Forgets all but the first `length` tokens. */
+INGOT_API void ingot_sequence_truncate(ingot_sequence *sequence, size_t length);
+
+/* Cuts the sequence back to what it shares with the start of `tokens`, and returns that length: feed the rest. The
+ * last token is always left to feed, since logits are not kept. */
+INGOT_API size_t ingot_sequence_sync(ingot_sequence *sequence, const uint32_t *tokens, size_t n_tokens);
+
+/* For benchmarks: replaces the sequence with `length` positions of random keys and values, without running the model.
+ */
+INGOT_API ingot_status ingot_sequence_fill_random(ingot_sequence *sequence, size_t length, ingot_error *err);
+
+/* ---- Sampling ---- */
+
+typedef struct ingot_sampler ingot_sampler;
+
+/* The filters apply in this order, and before the temperature, as in llama.cpp. The likeliest token always passes. */
+typedef struct ingot_sampler_options {
+    uint32_t top_k;     /* keeps the k likeliest; 0 keeps all */
+    double top_p;       /* keeps the fewest likeliest that hold this share of what is left; 1 keeps all */
+    double min_p;       /* keeps those at least this share as likely as the likeliest; 0 keeps all */
+    double temperature; /* 0 always picks the likeliest */
+    uint64_t seed;
+} ingot_sampler_options;
+
+INGOT_API ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options,
+                                          ingot_sampler **sampler, ingot_error *err);
+INGOT_API void ingot_sampler_close(ingot_sampler *sampler);
+
+/* Draws a token from one row of logits. */
+INGOT_API uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits);
 
 /* ---- Embedded device programs ---- */
 

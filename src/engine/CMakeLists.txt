@@ -1,0 +1,2 @@
+target_sources(ingot_objects PRIVATE block_pool.c device.c model.c sampler.c sequence.c session.c step.c text.c version.c)
+target_compile_definitions(ingot_objects PRIVATE INGOT_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,90 @@
+#include "engine/model.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+
+static uint64_t weight_bytes_per_step(const struct plan *plan)
+{
+    uint64_t bytes = 0;
+    for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++)
+        if (op->weight)
+            bytes += op->kind == OP_EMBED ? tensor_row_bytes(op->weight) : tensor_bytes(op->weight);
+    return bytes;
+}
+
+static uint64_t cache_bytes_per_token(const struct plan *plan)
+{
+    uint64_t keys = 0;
+    for (uint32_t i = 0; i < plan->n_caches; i++)
+        keys += (uint64_t)plan->caches[i].kv_heads * plan->caches[i].head_size;
+    return 2 * keys * sizeof(uint16_t); /* as many values as keys */
+}
+
+ingot_model_info model_summary(const struct model *model)
+{
+    const struct plan *plan = &model->plan;
+    ingot_model_info info = {
+        .architecture = model->architecture,
+        .format = model->format,
+        .vocabulary = plan->buffers[plan->logits].width,
+        .trained_context = model->trained_context,
+        .attention_layers = plan->n_caches,
+        .weight_bytes_per_step = weight_bytes_per_step(plan),
+        .cache_bytes_per_token = cache_bytes_per_token(plan),
+    };
+    for (size_t i = 0; i < model->n_tensors; i++) {
+        info.parameters += (uint64_t)model->tensors[i].rows * model->tensors[i].columns;
+        info.weight_bytes += tensor_bytes(&model->tensors[i]);
+    }
+    return info;
+}
+
+ingot_status ingot_model_open(const char *path, ingot_model **model, ingot_error *err)
+{
+    *model = NULL;
+    struct model *inner;
+    TRY(model_open(path, &inner, err));
+    *model = malloc(sizeof **model);
+    if (!*model) {
+        model_close(inner);
+        return FAIL_NO_MEMORY(err);
+    }
+    **model = (ingot_model){.inner = inner, .info = model_summary(inner), .tokenizer = {inner->tokenizer}};
+    return INGOT_OK;
+}
+
+void ingot_model_close(ingot_model *model)
+{
+    if (model)
+        model_close(model->inner);
+    free(model);
+}
+
+const ingot_model_info *ingot_model_describe(const ingot_model *model)
+{
+    return &model->info;
+}
+
+bool ingot_model_tensor_at(const ingot_model *model, size_t index, ingot_tensor_info *tensor)
+{
+    if (index >= model->inner->n_tensors)
+        return false;
+    const struct tensor *found = &model->inner->tensors[index];
+    *tensor = (ingot_tensor_info){
+        .name = found->name,
+        .type = weight_traits[found->type].name,
+        .rows = found->rows,
+        .columns = found->columns,
+        .bytes = tensor_bytes(found),
+    };
+    return true;
+}
+
+ingot_status ingot_model_tokenizer(const ingot_model *model, const ingot_tokenizer **tokenizer, ingot_error *err)
+{
+    if (!model->tokenizer.inner)
+        return FAIL(err, INGOT_UNSUPPORTED, "the model has no vocabulary, so it can neither read nor write text");
+    *tokenizer = &model->tokenizer;
+    return INGOT_OK;
+}

@@ -1,0 +1,177 @@
+/* Drawing a token from logits. The vocabulary is scanned, never sorted. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "engine/random.h"
+
+struct candidate {
+    uint32_t token;
+    float logit;
+    float weight; /* what the current stage counts it as */
+};
+
+struct ingot_sampler {
+    ingot_sampler_options options;
+    uint64_t random;
+    uint32_t vocabulary;
+    struct candidate candidates[]; /* [vocabulary] */
+};
+
+/* The fewest likeliest of the candidates offered whose weights reach `target`: top-k where each weighs one, and top-p
+ * where each weighs its probability. */
+struct shortlist {
+    struct candidate *heap; /* the least likely first */
+    size_t count;
+    double weight, target;
+};
+
+/* Ties go to the lower token, as in a greedy pick. */
+static bool is_likelier(struct candidate a, struct candidate b)
+{
+    return a.logit > b.logit || (a.logit == b.logit && a.token < b.token);
+}
+
+static void shortlist_push(struct shortlist *list, struct candidate candidate)
+{
+    size_t hole = list->count++;
+    for (; hole > 0 && is_likelier(list->heap[(hole - 1) / 2], candidate); hole = (hole - 1) / 2)
+        list->heap[hole] = list->heap[(hole - 1) / 2];
+    list->heap[hole] = candidate;
+    list->weight += candidate.weight;
+}
+
+static void shortlist_pop(struct shortlist *list)
+{
+    list->weight -= list->heap[0].weight;
+    struct candidate last = list->heap[--list->count];
+    size_t hole = 0;
+    for (size_t child = 1; child < list->count; hole = child, child = 2 * hole + 1) {
+        if (child + 1 < list->count && is_likelier(list->heap[child], list->heap[child + 1]))
+            child++;
+        if (!is_likelier(last, list->heap[child]))
+            break;
+        list->heap[hole] = list->heap[child];
+    }
+    list->heap[hole] = last;
+}
+
+static void shortlist_offer(struct shortlist *list, struct candidate candidate)
+{
+    if (list->count > 0 && list->weight >= list->target && !is_likelier(candidate, list->heap[0]))
+        return;
+    shortlist_push(list, candidate);
+    while (list->count > 1 && list->weight - list->heap[0].weight >= list->target)
+        shortlist_pop(list);
+}
+
+static struct candidate likeliest(const float *logits, uint32_t vocabulary)
+{
+    struct candidate best = {.logit = -INFINITY};
+    for (uint32_t token = 0; token < vocabulary; token++)
+        if (logits[token] > best.logit)
+            best = (struct candidate){.token = token, .logit = logits[token]};
+    return best;
+}
+
+/* Sets each weight to a probability times some constant, and returns their sum. */
+static double weigh(struct candidate *candidates, size_t count, float best_logit, double temperature)
+{
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        candidates[i].weight = expf((float)((candidates[i].logit - best_logit) / temperature));
+        total += candidates[i].weight;
+    }
+    return total;
+}
+
+static size_t keep_top_k(struct candidate *candidates, const float *logits, uint32_t vocabulary, uint32_t top_k)
+{
+    struct shortlist list = {.heap = candidates, .target = top_k};
+    bool keeps_all = top_k == 0 || top_k >= vocabulary;
+    float bar = -INFINITY; /* nearly every token falls at this one comparison, and so does a NaN */
+    for (uint32_t token = 0; token < vocabulary; token++) {
+        if (!(logits[token] > bar))
+            continue;
+        struct candidate candidate = {.token = token, .logit = logits[token], .weight = 1};
+        if (keeps_all)
+            candidates[list.count++] = candidate;
+        else
+            shortlist_offer(&list, candidate);
+        if (!keeps_all && list.count == top_k)
+            bar = list.heap[0].logit;
+    }
+    return list.count;
+}
+
+static size_t keep_top_p(struct candidate *candidates, size_t count, float best_logit, double top_p)
+{
+    if (top_p >= 1)
+        return count;
+    double total = weigh(candidates, count, best_logit, 1);
+    /* All that weigh less than this together weigh less than what top-p leaves out. */
+    double hopeless = (1 - top_p) * total / (double)count;
+    struct shortlist list = {.heap = candidates, .target = top_p * total}; /* in place: it never outgrows `i` */
+    for (size_t i = 0; i < count; i++)
+        if (candidates[i].weight >= hopeless)
+            shortlist_offer(&list, candidates[i]);
+    return list.count;
+}
+
+static size_t keep_min_p(struct candidate *candidates, size_t count, float best_logit, double min_p)
+{
+    double lowest = best_logit + log(min_p);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (candidates[i].logit >= lowest)
+            candidates[kept++] = candidates[i];
+    return kept;
+}
+
+uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
+{
+    const ingot_sampler_options *options = &sampler->options;
+    struct candidate best = likeliest(logits, sampler->vocabulary);
+    if (options->temperature == 0 || isinf(best.logit))
+        return best.token;
+
+    struct candidate *candidates = sampler->candidates;
+    size_t count = keep_top_k(candidates, logits, sampler->vocabulary, options->top_k);
+    count = keep_top_p(candidates, count, best.logit, options->top_p);
+    count = keep_min_p(candidates, count, best.logit, options->min_p);
+
+    double left = random_fraction(&sampler->random) * weigh(candidates, count, best.logit, options->temperature);
+    for (size_t i = 0; i < count; i++) {
+        left -= candidates[i].weight;
+        if (left < 0)
+            return candidates[i].token;
+    }
+    return best.token; /* rounding left a crumb */
+}
+
+static ingot_status check_share(const char *name, double value, ingot_error *err)
+{
+    if (value >= 0 && value <= 1)
+        return INGOT_OK;
+    return FAIL(err, INGOT_BAD_ARGUMENT, "%s is %g, but must be from 0 to 1", name, value);
+}
+
+ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options, ingot_sampler **sampler,
+                                ingot_error *err)
+{
+    *sampler = NULL;
+    if (!isfinite(options->temperature) || options->temperature < 0)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "the temperature is %g, but must be 0 or more", options->temperature);
+    TRY(check_share("top-p", options->top_p, err));
+    TRY(check_share("min-p", options->min_p, err));
+    *sampler = malloc(sizeof **sampler + vocabulary * sizeof(struct candidate));
+    if (!*sampler)
+        return FAIL_NO_MEMORY(err);
+    **sampler = (ingot_sampler){.options = *options, .random = options->seed, .vocabulary = vocabulary};
+    return INGOT_OK;
+}
+
+void ingot_sampler_close(ingot_sampler *sampler)
+{
+    free(sampler);
+}

@@ -1,0 +1,141 @@
+/* Opening a session: deciding how much room it gets, and reserving it. */
+#include "engine/session.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "cpu/cpu.h"
+#include "engine/device.h"
+
+enum { MAX_CONTEXT = 1 << 24, MAX_SEQUENCES = 1 << 12 }; /* so that block numbers stay within 32 bits */
+
+/* Of the memory that the weights leave, what a default context may take. The rest is for activations and padding. */
+static const double CACHE_SHARE = 0.75;
+static const double MEBIBYTE = 1 << 20;
+
+/* What it takes to give every sequence one more block. */
+static double bytes_per_block(const ingot_model_info *model, uint32_t sequences)
+{
+    return (double)model->cache_bytes_per_token * BLOCK_POSITIONS * sequences;
+}
+
+static uint32_t default_context(const ingot_model_info *model, uint64_t memory_bytes, uint32_t sequences)
+{
+    double spare = (double)memory_bytes - (double)model->weight_bytes;
+    double blocks = MAX(1, CACHE_SHARE * spare / bytes_per_block(model, sequences));
+    uint32_t fitting = (uint32_t)MIN(blocks, MAX_CONTEXT / (double)BLOCK_POSITIONS) * BLOCK_POSITIONS;
+    return MIN(fitting, model->trained_context);
+}
+
+ingot_status session_capacity(const ingot_model_info *model, const ingot_device_info *device,
+                              const ingot_session_options *options, struct capacity *capacity, ingot_error *err)
+{
+    uint32_t sequences = MAX(options->sequences, 1);
+    if (sequences > MAX_SEQUENCES)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "%" PRIu32 " sequences are more than the limit of %d", sequences,
+                    MAX_SEQUENCES);
+    if (options->context > MAX_CONTEXT)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "a context of %" PRIu32 " tokens is more than the limit of %d",
+                    options->context, MAX_CONTEXT);
+
+    uint32_t context = options->context ? options->context : default_context(model, device->memory_bytes, sequences);
+    if (options->total_tokens)
+        context = (uint32_t)MIN(context, options->total_tokens);
+    uint32_t blocks = DIV_UP(context, BLOCK_POSITIONS);
+    double cache_bytes = blocks * bytes_per_block(model, sequences);
+    if ((double)model->weight_bytes + cache_bytes > (double)device->memory_bytes)
+        return FAIL(err, INGOT_NO_MEMORY,
+                    "the weights need %.0f MiB and a context of %" PRIu32 " needs %.0f MiB, but %s has %.0f MiB free",
+                    (double)model->weight_bytes / MEBIBYTE, context, cache_bytes / MEBIBYTE, device->name,
+                    (double)device->memory_bytes / MEBIBYTE);
+    TRY(check_fits_context(options->prompt_tokens, context, err));
+
+    *capacity = (struct capacity){
+        .rows = (uint32_t)MIN(device->max_rows, (uint64_t)context * sequences),
+        .sequences = MIN(sequences, device->max_rows),
+        .context = context,
+        .blocks = blocks * sequences,
+    };
+    return INGOT_OK;
+}
+
+static ingot_status reserve_sequences(ingot_session *session, uint32_t count, ingot_error *err)
+{
+    session->sequences = calloc(count, sizeof *session->sequences);
+    if (!session->sequences)
+        return FAIL_NO_MEMORY(err);
+    session->info.sequences = count;
+    for (ingot_sequence *sequence = session->sequences; sequence < session->sequences + count; sequence++) {
+        sequence->session = session;
+        sequence->tokens = calloc(session->info.context, sizeof *sequence->tokens);
+        sequence->blocks = calloc(DIV_UP(session->info.context, BLOCK_POSITIONS), sizeof *sequence->blocks);
+        if (!sequence->tokens || !sequence->blocks)
+            return FAIL_NO_MEMORY(err);
+    }
+    return INGOT_OK;
+}
+
+static ingot_status start(ingot_session *session, const ingot_session_options *options, ingot_error *err)
+{
+    struct device *device;
+    TRY(device_open(&options->device, &device, err));
+    session->device = device;
+    session->threads = options->device.threads;
+    session->info.device = device_describe(device);
+    TRY(session_capacity(&session->model->info, &session->info.device, options, &session->capacity, err));
+    session->info.context = session->capacity.context;
+
+    TRY(reserve_sequences(session, MAX(options->sequences, 1), err));
+    TRY(block_pool_init(&session->pool, session->capacity.blocks, err));
+    session->rows = calloc(session->capacity.rows, sizeof *session->rows);
+    if (!session->rows)
+        return FAIL_NO_MEMORY(err);
+    return device->backend->load(device, &session->model->inner->plan, &session->capacity, err);
+}
+
+ingot_status ingot_session_open(const ingot_model *model, const ingot_session_options *options, ingot_session **session,
+                                ingot_error *err)
+{
+    *session = calloc(1, sizeof **session);
+    if (!*session)
+        return FAIL_NO_MEMORY(err);
+    (*session)->model = model;
+    ingot_status status = start(*session, options, err);
+    if (status != INGOT_OK) {
+        ingot_session_close(*session);
+        *session = NULL;
+    }
+    return status;
+}
+
+void ingot_session_close(ingot_session *session)
+{
+    if (!session)
+        return;
+    device_close(session->device);
+    for (uint32_t i = 0; session->sequences && i < session->info.sequences; i++) {
+        free(session->sequences[i].tokens);
+        free(session->sequences[i].blocks);
+    }
+    free(session->sequences);
+    free(session->rows);
+    block_pool_free(&session->pool);
+    free(session);
+}
+
+const ingot_session_info *ingot_session_describe(const ingot_session *session)
+{
+    return &session->info;
+}
+
+ingot_status ingot_session_bandwidth(const ingot_session *session, double *bytes_per_second, ingot_error *err)
+{
+    *bytes_per_second = session->device->info.bandwidth;
+    return *bytes_per_second > 0 ? INGOT_OK : cpu_measure_bandwidth(session->threads, bytes_per_second, err);
+}
+
+ingot_sequence *ingot_session_sequence(ingot_session *session, size_t index)
+{
+    return index < session->info.sequences ? &session->sequences[index] : NULL;
+}

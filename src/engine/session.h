@@ -1,0 +1,35 @@
+/* What is behind the public handles of a session and of its sequences. */
+#pragma once
+
+#include "engine/block_pool.h"
+#include "engine/model.h"
+#include "model/backend.h"
+
+struct ingot_sequence {
+    ingot_session *session;
+    uint32_t *tokens; /* [context] */
+    uint32_t *blocks; /* [context / BLOCK_POSITIONS, rounded up]; holds just those that `length` reaches into */
+    uint32_t length;
+    bool is_fed; /* scratch, to notice a sequence that two feeds name */
+};
+
+struct ingot_session {
+    const ingot_model *model;
+    struct device *device;
+    ingot_session_info info;
+    uint32_t threads; /* as asked for */
+    struct capacity capacity;
+    struct block_pool pool;
+    ingot_sequence *sequences; /* [info.sequences] */
+    struct row *rows;          /* [capacity.rows] */
+};
+
+/* The room that `options` come to for this model on this device. The pool holds every sequence at its longest. */
+ingot_status session_capacity(const ingot_model_info *model, const ingot_device_info *device,
+                              const ingot_session_options *options, struct capacity *capacity, ingot_error *err);
+
+/* Refuses a sequence of `length` tokens that a context cannot hold. */
+ingot_status check_fits_context(uint64_t length, uint32_t context, ingot_error *err);
+
+/* Adds a position, and a block if it starts one. The context must have room. */
+void sequence_append(ingot_sequence *sequence, uint32_t token);
