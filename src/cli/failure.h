@@ -1,0 +1,21 @@
+/* The program's own failures, in the same form as the library's. INGOT_BAD_ARGUMENT means bad usage. */
+#pragma once
+
+#include <stdio.h>
+
+#include "ingot.h"
+
+#define FAIL(err, code, ...) (snprintf((err)->message, sizeof(err)->message, __VA_ARGS__), (err)->status = (code))
+
+#define FAIL_NO_MEMORY(err) FAIL((err), INGOT_NO_MEMORY, "out of memory")
+
+/* Returns early on failure. Each command keeps what it holds in one struct, which its caller releases. */
+#define TRY(call)                      \
+    do {                               \
+        ingot_status outcome = (call); \
+        if (outcome != INGOT_OK)       \
+            return outcome;            \
+    } while (0)
+
+/* One line on stderr, whatever a file name or an argument in it holds. */
+void report_failure(const ingot_error *err);

@@ -1,0 +1,82 @@
+#include "input.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utf8proc.h>
+
+#include "failure.h"
+
+enum { MAX_TEXT_MEBIBYTES = 256 };
+
+static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+
+ingot_status text_append(struct text *text, const char *bytes, size_t length, ingot_error *err)
+{
+    if (!text->bytes || length > text->capacity - text->length) {
+        size_t capacity = 2 * (text->length + length) + BUFSIZ;
+        char *grown = realloc(text->bytes, capacity);
+        if (!grown)
+            return FAIL_NO_MEMORY(err);
+        text->bytes = grown;
+        text->capacity = capacity;
+    }
+    memcpy(text->bytes + text->length, bytes, length);
+    text->length += length;
+    return INGOT_OK;
+}
+
+static ingot_status read_stream(FILE *stream, const char *name, struct text *text, ingot_error *err)
+{
+    do {
+        char chunk[BUFSIZ];
+        size_t length = fread(chunk, 1, sizeof chunk, stream);
+        if (ferror(stream))
+            return FAIL(err, INGOT_IO, "cannot read %s: %s", name, strerror(errno));
+        TRY(text_append(text, chunk, length, err));
+        if (text->length > (size_t)MAX_TEXT_MEBIBYTES << 20)
+            return FAIL(err, INGOT_TOO_LONG, "%s is longer than the limit of %d MiB", name, MAX_TEXT_MEBIBYTES);
+    } while (!feof(stream));
+    TRY(check_utf8(name, text->bytes, text->length, err));
+
+    size_t mark = strlen(BYTE_ORDER_MARK);
+    if (text->length >= mark && memcmp(text->bytes, BYTE_ORDER_MARK, mark) == 0) {
+        text->length -= mark;
+        memmove(text->bytes, text->bytes + mark, text->length);
+    }
+    return INGOT_OK;
+}
+
+ingot_status text_read(const char *path, struct text *text, ingot_error *err)
+{
+    if (!path)
+        return read_stream(stdin, "the input", text, err);
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return FAIL(err, INGOT_IO, "cannot open %s: %s", path, strerror(errno));
+    ingot_status status = read_stream(file, path, text, err);
+    fclose(file);
+    return status;
+}
+
+void text_tidy_lines(struct text *text)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < text->length; i++)
+        if (text->bytes[i] != '\r' || i + 1 == text->length || text->bytes[i + 1] != '\n')
+            text->bytes[kept++] = text->bytes[i];
+    text->length = kept > 0 && text->bytes[kept - 1] == '\n' ? kept - 1 : kept;
+}
+
+ingot_status check_utf8(const char *source, const char *bytes, size_t length, ingot_error *err)
+{
+    for (size_t at = 0; at < length;) {
+        utf8proc_int32_t character;
+        utf8proc_ssize_t size =
+            utf8proc_iterate((const uint8_t *)bytes + at, (utf8proc_ssize_t)(length - at), &character);
+        if (size < 0)
+            return FAIL(err, INGOT_BAD_FILE, "%s is not UTF-8 (at byte %zu)", source, at);
+        at += (size_t)size;
+    }
+    return INGOT_OK;
+}

@@ -1,0 +1,21 @@
+/* The user's text. */
+#pragma once
+
+#include "ingot.h"
+
+/* Starts zeroed, and its owner frees `bytes`. */
+struct text {
+    char *bytes;
+    size_t length, capacity;
+};
+
+ingot_status text_append(struct text *text, const char *bytes, size_t length, ingot_error *err);
+
+/* All of a file, or of stdin if `path` is NULL, less any byte-order mark. It must be UTF-8. */
+ingot_status text_read(const char *path, struct text *text, ingot_error *err);
+
+/* Turns CRLF into LF and drops one final newline, so that it does not matter which editor saved the text. */
+void text_tidy_lines(struct text *text);
+
+/* `source` names the text in the message. */
+ingot_status check_utf8(const char *source, const char *bytes, size_t length, ingot_error *err);

@@ -1,0 +1,40 @@
+#include "locate.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "failure.h"
+
+/* The caller frees `*path`. */
+static ingot_status locate(const struct options *options, char **path, ingot_error *err)
+{
+    if (access(options->model, F_OK) == 0 || !hub_is_reference(options->model)) {
+        *path = strdup(options->model);
+        return *path ? INGOT_OK : FAIL_NO_MEMORY(err);
+    }
+    ingot_error cause;
+    ingot_status status = hub_resolve(&options->hub, options->model, false, path, &cause);
+    if (status == INGOT_OK)
+        return INGOT_OK;
+    /* The name may as well have been meant as a path, so give both reasons. */
+    return FAIL(err, status, "no file or folder '%.100s', and %.380s", options->model, cause.message);
+}
+
+ingot_status open_named_model(const struct options *options, ingot_model **model, ingot_error *err)
+{
+    char *path;
+    TRY(locate(options, &path, err));
+    ingot_status status = ingot_model_open(path, model, err);
+    free(path);
+    return status;
+}
+
+ingot_status open_named_tokenizer(const struct options *options, ingot_tokenizer **tokenizer, ingot_error *err)
+{
+    char *path;
+    TRY(locate(options, &path, err));
+    ingot_status status = ingot_tokenizer_open(path, tokenizer, err);
+    free(path);
+    return status;
+}

@@ -1,0 +1,160 @@
+#include "options.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "failure.h"
+
+enum flag_type { SWITCH, TEXT, DEVICE, INTEGER, NUMBER };
+
+struct flag {
+    const char *brief, *name, *placeholder;
+    unsigned commands;
+    enum flag_type type;
+    size_t field; /* offset in struct options */
+    const char *help;
+    const char *preset; /* the default, as a user would type it */
+    double lowest, highest;
+};
+
+enum {
+    COMPUTING = RUN | PERPLEXITY | BENCH,
+    ALL = COMPUTING | PULL | TOKENIZE | INSPECT | DEVICES,
+    MAX_TOKENS = 1 << 24,
+};
+
+#define FIELD(name) offsetof(struct options, name)
+
+/* Names are llama.cpp's wherever it has the flag. */
+static const struct flag flags[] = {
+    {"-m", "--model", "MODEL", ALL & ~DEVICES, TEXT, FIELD(model), .help = "another way to give MODEL"},
+    {"-p", "--prompt", "TEXT", RUN, TEXT, FIELD(prompt), .help = "the prompt; without -p or -f, stdin or a chat"},
+    {"-f", "--file", "FILE", RUN, TEXT, FIELD(file), .help = "a file that holds the prompt"},
+    {"-f", "--file", "FILE", TOKENIZE | PERPLEXITY, TEXT, FIELD(file), .help = "the text; without it, stdin"},
+    {"-sys", "--system-prompt", "TEXT", RUN, TEXT, FIELD(system_prompt), .help = "the system message"},
+    {NULL, "--raw", NULL, RUN, SWITCH, FIELD(raw), .help = "continue the prompt as it is, with no chat template"},
+    {"-n", "--n-predict", "N", RUN, INTEGER, FIELD(n_predict), "the most tokens in an answer; -1 for no limit", "-1",
+     -1, INT32_MAX},
+    {NULL, "--ignore-eos", NULL, RUN, SWITCH, FIELD(ignore_eos), .help = "go on past the end of the answer"},
+    {NULL, "--temp", "T", RUN, NUMBER, FIELD(temperature), "temperature; 0 is greedy", "0.8", 0, 1000},
+    {NULL, "--top-k", "K", RUN, INTEGER, FIELD(top_k), "keep the K likeliest tokens; 0 keeps all", "40", 0, INT32_MAX},
+    {NULL, "--top-p", "P", RUN, NUMBER, FIELD(top_p), "keep the likeliest, up to this share", "0.95", 0, 1},
+    {NULL, "--min-p", "P", RUN, NUMBER, FIELD(min_p), "drop those under this share of the likeliest", "0.05", 0, 1},
+    {"-s", "--seed", "S", RUN, INTEGER, FIELD(seed), "for sampling; -1 for a random one", "-1", -1, 0x1p63},
+    {"-c", "--ctx-size", "N", RUN, INTEGER, FIELD(context), "context in tokens; 0 is the model's, fitted to memory",
+     "0", 0, MAX_TOKENS},
+    {NULL, "--plain", NULL, TOKENIZE, SWITCH, FIELD(plain), .help = "add no BOS, and parse no special tokens"},
+    {"-c", "--ctx-size", "N", PERPLEXITY, INTEGER, FIELD(context), "tokens in a chunk", "512", 3, MAX_TOKENS},
+    {NULL, "--chunks", "N", PERPLEXITY, INTEGER, FIELD(chunks), "the most chunks to score; -1 for all", "-1", -1,
+     INT32_MAX},
+    {NULL, "--against", "DEVICE", PERPLEXITY, DEVICE, FIELD(against), .help = "compare with this device's logits"},
+    {"-p", "--n-prompt", "N", BENCH, INTEGER, FIELD(n_prompt), "tokens to prefill; 0 skips it", "512", 0, MAX_TOKENS},
+    {"-n", "--n-gen", "N", BENCH, INTEGER, FIELD(n_predict), "tokens to decode; 0 skips it", "128", 0, MAX_TOKENS},
+    {"-d", "--depth", "D", BENCH, INTEGER, FIELD(depth), "start from D positions of random cache", "0", 0, MAX_TOKENS},
+    {NULL, "--batch", "B", BENCH, INTEGER, FIELD(batch), "decode B sequences, and report their sum", "1", 1, 4096},
+    {"-dev", "--device", "DEVICE", COMPUTING, DEVICE, FIELD(device), "see 'ingot devices'", .preset = "auto"},
+    {"-t", "--threads", "N", COMPUTING | DEVICES, INTEGER, FIELD(threads), "CPU threads; 0 for every core", "0", 0,
+     1024},
+    {NULL, "--json", NULL, COMPUTING, SWITCH, FIELD(json), .help = "print the result as one JSON object"},
+    {"-h", "--help", NULL, ALL, SWITCH, FIELD(help), .help = "print this help"},
+};
+
+static const struct flag *const flags_end = flags + sizeof flags / sizeof *flags;
+
+static ingot_status set_number(const struct flag *flag, const char *spelling, const char *text, void *field,
+                               ingot_error *err)
+{
+    char *end;
+    errno = 0;
+    double value = flag->type == INTEGER ? (double)(*(int64_t *)field = strtoll(text, &end, 10))
+                                         : (*(double *)field = strtod(text, &end));
+    if (end != text && *end == '\0' && errno == 0 && value >= flag->lowest && value <= flag->highest)
+        return INGOT_OK;
+    return FAIL(err, INGOT_BAD_ARGUMENT, "%s takes a %snumber from %.10g to %.10g, not '%s'", spelling,
+                flag->type == INTEGER ? "whole " : "", flag->lowest, flag->highest, text);
+}
+
+static ingot_status set_flag(const struct flag *flag, const char *spelling, const char *text, struct options *options,
+                             ingot_error *err)
+{
+    void *field = (char *)options + flag->field;
+    if (flag->type == INTEGER || flag->type == NUMBER)
+        return set_number(flag, spelling, text, field, err);
+    if (flag->type == DEVICE)
+        TRY(ingot_device_check_name(text, err)); /* now, and not after a long download */
+    if (flag->type == SWITCH)
+        *(bool *)field = true;
+    else
+        *(const char **)field = text;
+    return INGOT_OK;
+}
+
+static const struct flag *find_flag(const struct command *command, const char *spelling)
+{
+    for (const struct flag *flag = flags; flag < flags_end; flag++)
+        if (flag->commands & command->bit &&
+            (strcmp(spelling, flag->name) == 0 || (flag->brief && strcmp(spelling, flag->brief) == 0)))
+            return flag;
+    return NULL;
+}
+
+/* Takes `--flag`, `--flag value` or `--flag=value`, and leaves `*cursor` on the last argument that it used. */
+static ingot_status parse_flag(const struct command *command, char ***cursor, struct options *options, ingot_error *err)
+{
+    char *value = **cursor;
+    const char *spelling = strsep(&value, "=");
+    const struct flag *flag = find_flag(command, spelling);
+    if (!flag)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "%s has no option '%s'", command->name, spelling);
+    if (flag->type == SWITCH && value)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "%s takes no value", spelling);
+    if (flag->type != SWITCH && !value && !(value = *++*cursor))
+        return FAIL(err, INGOT_BAD_ARGUMENT, "%s needs a value", spelling);
+    return set_flag(flag, spelling, value, options, err);
+}
+
+ingot_status options_parse(const struct command *command, char **arguments, struct options *options, ingot_error *err)
+{
+    for (const struct flag *flag = flags; flag < flags_end; flag++)
+        if (flag->commands & command->bit && flag->preset)
+            TRY(set_flag(flag, flag->name, flag->preset, options, err));
+
+    for (; *arguments && !options->help; arguments++) {
+        if (**arguments == '-')
+            TRY(parse_flag(command, &arguments, options, err));
+        else if (command->model != TAKES_NO_MODEL && !options->model)
+            options->model = *arguments;
+        else
+            return FAIL(err, INGOT_BAD_ARGUMENT, "unexpected argument '%s'", *arguments);
+    }
+    if (command->model == NEEDS_MODEL && !options->model && !options->help)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "%s needs a model", command->name);
+    return INGOT_OK;
+}
+
+void options_print_help(const struct command *command)
+{
+    static const char *const operands[] = {
+        [TAKES_NO_MODEL] = "", [MAY_TAKE_MODEL] = " [MODEL]", [NEEDS_MODEL] = " MODEL"};
+    printf("Usage: ingot %s%s [OPTIONS]\n\n%s.\n\n", command->name, operands[command->model], command->summary);
+    for (const struct flag *flag = flags; flag < flags_end; flag++) {
+        if (!(flag->commands & command->bit))
+            continue;
+        int width = printf("  %4s%s %s %s", flag->brief ? flag->brief : "", flag->brief ? "," : " ", flag->name,
+                           flag->placeholder ? flag->placeholder : "");
+        printf("%*s%s", 30 - width, "", flag->help);
+        if (flag->preset)
+            printf(" (default: %s)", flag->preset);
+        putchar('\n');
+    }
+}
+
+ingot_device_options options_device(const struct options *options, const char *name)
+{
+    return (ingot_device_options){
+        .name = name,
+        .ttsim_library = options->ttsim_library,
+        .threads = (uint32_t)options->threads,
+    };
+}

@@ -1,0 +1,35 @@
+/* The command line. */
+#pragma once
+
+#include "hub.h"
+#include "ingot.h"
+
+/* Each flag names the commands that take it. */
+enum command_bit { RUN = 1, PULL = 2, TOKENIZE = 4, PERPLEXITY = 8, BENCH = 16, INSPECT = 32, DEVICES = 64 };
+
+enum model_need { TAKES_NO_MODEL, MAY_TAKE_MODEL, NEEDS_MODEL };
+
+struct options {
+    const char *model, *file, *prompt, *system_prompt, *device, *against;
+    int64_t threads, context, n_predict, n_prompt, depth, batch, chunks, top_k, seed;
+    double temperature, top_p, min_p;
+    bool raw, plain, ignore_eos, json, help;
+
+    /* From the environment. */
+    const char *ttsim_library;
+    struct hub_settings hub;
+};
+
+struct command {
+    const char *name, *summary;
+    enum command_bit bit;
+    enum model_need model;
+    ingot_status (*run)(const struct options *options, ingot_error *err);
+};
+
+/* `arguments` are those after the command's name, and end with NULL. */
+ingot_status options_parse(const struct command *command, char **arguments, struct options *options, ingot_error *err);
+void options_print_help(const struct command *command);
+
+/* The device of that name, as the other options set it up. */
+ingot_device_options options_device(const struct options *options, const char *name);

@@ -1,0 +1,37 @@
+#include "output.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+#include "failure.h"
+
+static bool reader_left;
+
+ingot_status output_flush(ingot_error *err)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return INGOT_OK;
+    reader_left = errno == EPIPE;
+    return FAIL(err, INGOT_IO, "cannot write the output: %s", strerror(errno));
+}
+
+bool output_reader_left(void)
+{
+    return reader_left;
+}
+
+ingot_status output_json(json_t *object, ingot_error *err)
+{
+    if (!object)
+        return FAIL_NO_MEMORY(err);
+    json_dumpf(object, stdout, JSON_REAL_PRECISION(10));
+    json_decref(object);
+    putchar('\n');
+    return output_flush(err);
+}
+
+json_t *json_figure(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
