@@ -1,0 +1,7 @@
+foreach(name plan tensor utf8_stream vocabularies)
+    ingot_test(${name} ${name}.c)
+endforeach()
+foreach(name damage open tokenizer)
+    ingot_test(${name} ${name}.c fixture.c)
+endforeach()
+target_link_options(test_damage PRIVATE LINKER:--wrap=malloc,--wrap=calloc)
