@@ -63,38 +63,41 @@ static void f32_from_float(const float *values, void *stored, size_t count)
     memcpy(stored, values, count * sizeof *values);
 }
 
-static void f16_to_float(const void *stored, float *values, size_t count)
+static inline void widen(const void *stored, float *values, size_t count, float (*float_of)(uint16_t))
 {
     for (size_t i = 0; i < count; i++) {
         uint16_t half;
         LOAD(half, stored, i);
-        values[i] = float_of_f16(half);
+        values[i] = float_of(half);
     }
+}
+
+static inline void narrow(const float *values, void *stored, size_t count, uint16_t (*half_of)(float))
+{
+    for (size_t i = 0; i < count; i++) {
+        uint16_t half = half_of(values[i]);
+        STORE(half, stored, i);
+    }
+}
+
+static void f16_to_float(const void *stored, float *values, size_t count)
+{
+    widen(stored, values, count, float_of_f16);
 }
 
 static void f16_from_float(const float *values, void *stored, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint16_t half = f16_of_float(values[i]);
-        STORE(half, stored, i);
-    }
+    narrow(values, stored, count, f16_of_float);
 }
 
 static void bf16_to_float(const void *stored, float *values, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint16_t half;
-        LOAD(half, stored, i);
-        values[i] = float_of_bf16(half);
-    }
+    widen(stored, values, count, float_of_bf16);
 }
 
 static void bf16_from_float(const float *values, void *stored, size_t count)
 {
-    for (size_t i = 0; i < count; i++) {
-        uint16_t half = bf16_of_float(values[i]);
-        STORE(half, stored, i);
-    }
+    narrow(values, stored, count, bf16_of_float);
 }
 
 /* The block's first value of the greatest magnitude, with its sign. */
