@@ -11,7 +11,9 @@
 
 enum {
     CHUNK_BYTES = 1 << 21,
-    MOST_CHUNKS = 512, /* far more than any cache */
+    /* Far more than the caches hold; machines with more threads have more cache. */
+    BASE_CHUNKS = 160,
+    CHUNKS_PER_THREAD = 16,
 };
 
 static const double measuring_seconds = 0.3;
@@ -55,9 +57,9 @@ ingot_status cpu_measure_bandwidth(uint32_t threads, double *bytes_per_second, i
     struct pool *pool;
     TRY(pool_create(threads, &pool, err));
     struct region memory = {0};
+    uint64_t wanted = BASE_CHUNKS + CHUNKS_PER_THREAD * pool_threads(pool);
     uint64_t affordable = machine_free_memory() / 8 / CHUNK_BYTES + 1;
-    ingot_status status =
-        region_reserve(&memory, MIN(affordable, MOST_CHUNKS), CHUNK_BYTES, "measuring bandwidth", err);
+    ingot_status status = region_reserve(&memory, MIN(wanted, affordable), CHUNK_BYTES, "measuring bandwidth", err);
     if (status == INGOT_OK) {
         region_prefer_huge_pages(&memory);
         *bytes_per_second = measure(pool, &memory);

@@ -48,7 +48,7 @@ static ingot_status make_stages(struct program *program, const struct plan *plan
 static uint32_t count_tasks(const struct stage *stage)
 {
     const struct program *program = stage->program;
-    if (stage->rows && stage->rows->count == 0)
+    if (stage->rows->count == 0)
         return 0;
     switch (stage->work->split) {
     case BY_ROW:
@@ -99,11 +99,12 @@ static ingot_status load_weights(struct program *program, struct pool *pool, ing
     TRY(region_reserve(&program->weights, bytes, 1, "the weights", err));
     region_prefer_huge_pages(&program->weights);
 
+    const struct row_set once = {.count = 1}; /* a stage with no rows is skipped */
     uint8_t *next = program->weights.data;
     for (struct stage *stage = stages; stage < end; next += weight_bytes(stage++)) {
         stage->weights = next;
         if (stage->work == &op_work[OP_MATMUL])
-            run_stages(program, pool, &(struct stage){&pack_work, program, stage->op, NULL, next}, 1);
+            run_stages(program, pool, &(struct stage){&pack_work, program, stage->op, &once, next}, 1);
         else if (stage->work == &op_work[OP_RMS_NORM])
             tensor_row_to_float(stage->op->weight, 0, (float *)next);
     }

@@ -12,3 +12,6 @@ foreach(backend ref cpu:avx512 cpu:avx2 cpu:portable ttsim)
     add_test(NAME ${name} COMMAND test_ops ${backend})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+ingot_test(cpu cpu.c)
+target_link_libraries(test_cpu PRIVATE op_harness)

@@ -16,6 +16,8 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
+enum { LANE_BITS = __builtin_ctz(LANES) };
+
 #define VECTOR_OF(type) __attribute__((vector_size(LANES * sizeof(type)), aligned(1), may_alias))
 typedef float floats VECTOR_OF(float);
 typedef int32_t ints VECTOR_OF(int32_t);
@@ -74,7 +76,7 @@ INLINE floats exchange_lanes(floats x, int distance)
 INLINE float sum_of_lanes(floats x)
 {
     UNROLLED
-    for (int level = 0; 1 << level < LANES; level++)
+    for (int level = 0; level < LANE_BITS; level++)
         x += exchange_lanes(x, 1 << level);
     return x[0];
 }
@@ -82,7 +84,7 @@ INLINE float sum_of_lanes(floats x)
 INLINE float largest_lane(floats x)
 {
     UNROLLED
-    for (int level = 0; 1 << level < LANES; level++)
+    for (int level = 0; level < LANE_BITS; level++)
         x = larger(x, exchange_lanes(x, 1 << level));
     return x[0];
 }
