@@ -27,7 +27,7 @@ cmake -S . -B build --log-level=WARNING -DINGOT_TESTS=$(1) -DINGOT_WERROR=$(WERR
 $(CMAKE_BUILD)
 endef
 
-.PHONY: all demo test test-build lint clean
+.PHONY: all demo test test-build lint lint-tools clean
 .NOTPARALLEL:
 
 all:
@@ -48,9 +48,12 @@ test: test-build build/venv/tests.installed
 	@grep -i skip build/Testing/Temporary/LastTest.log | awk '!seen[$$0]++'
 	INGOT_TEST_MODEL="$$(cat build/test-model)" $(PYTHON) -m pytest
 
-# clang-tidy reads the build's flags and generated headers. Device kernels have other flags, and a target of their own.
-lint: test-build build/venv/tests.installed build/venv/.ci.installed
+# Before the build is configured, which looks for clang-tidy.
+lint-tools:
 	@tools/install-packages $(LINT_PACKAGES)
+
+# clang-tidy reads the build's flags and generated headers. Device kernels have other flags, and a target of their own.
+lint: lint-tools test-build build/venv/tests.installed build/venv/.ci.installed
 	find $(C_FOLDERS) -name '*.[ch]' | xargs clang-format --dry-run --Werror
 	find $(C_FOLDERS) -name '*.c' ! -path '*/tensix/kernels/*' | xargs -n 1 -P $(JOBS) \
 	    clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics

@@ -2,18 +2,7 @@
 #include "hub_internal.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <string.h>
-
-void hub_set_message(ingot_error *err, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(err->message, sizeof err->message, format, arguments);
-    va_end(arguments);
-    for (char *c = err->message; *c; c++)
-        *c = iscntrl((unsigned char)*c) ? ' ' : *c;
-}
 
 /* The length of the owner's or repository's name that starts `text`, by the hub's rules; 0 if there is none. */
 static size_t name_length(const char *text)
@@ -42,11 +31,11 @@ bool hub_is_reference(const char *text)
 static ingot_status begin(struct pull *pull, const char *reference)
 {
     if (!hub_is_reference(reference))
-        return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "'%s' is not of the form owner/repo[:quant]", reference);
+        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "'%s' is not of the form owner/repo[:quant]", reference);
     if (!pull->settings->cache[0])
-        return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "there is no folder to keep models in; set HF_HOME or HOME");
+        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "there is no folder to keep models in; set HF_HOME or HOME");
     if (strlen(pull->settings->cache) > HUB_MAX_CACHE_PATH)
-        return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "the cache's path is longer than %d bytes", HUB_MAX_CACHE_PATH);
+        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "the cache's path is longer than %d bytes", HUB_MAX_CACHE_PATH);
     int slash = (int)strcspn(reference, "/");
     int end = (int)strcspn(reference, ":");
     snprintf(pull->repo, sizeof pull->repo, "%.*s", end, reference);
@@ -58,30 +47,30 @@ static ingot_status begin(struct pull *pull, const char *reference)
 
 static ingot_status from_cache(struct pull *pull, const char **model)
 {
-    HUB_TRY(hub_list_cached(pull));
+    TRY(hub_list_cached(pull));
     return hub_gather(pull, model);
 }
 
 static ingot_status from_hub(struct pull *pull, const char **model)
 {
-    HUB_TRY(hub_http_open(pull));
-    HUB_TRY(hub_list_remote(pull));
-    HUB_TRY(hub_gather(pull, model));
+    TRY(hub_http_open(pull));
+    TRY(hub_list_remote(pull));
+    TRY(hub_gather(pull, model));
     return hub_publish(pull); /* last, so that an update that is cut short leaves the old copy in use */
 }
 
 static ingot_status resolve(struct pull *pull, const char *reference, bool refresh, char **path)
 {
-    HUB_TRY(begin(pull, reference));
+    TRY(begin(pull, reference));
     const char *model = "";
     if (pull->settings->offline)
-        HUB_TRY(from_cache(pull, &model));
+        TRY(from_cache(pull, &model));
     else if (refresh || from_cache(pull, &model) != INGOT_OK)
-        HUB_TRY(from_hub(pull, &model));
+        TRY(from_hub(pull, &model));
     char found[PATH_MAX];
     hub_snapshot_path(pull, found, model);
     *path = strdup(found);
-    return *path ? INGOT_OK : HUB_FAIL(pull, INGOT_NO_MEMORY, "out of memory");
+    return *path ? INGOT_OK : FAIL_NO_MEMORY(pull->err);
 }
 
 ingot_status hub_resolve(const struct hub_settings *settings, const char *reference, bool refresh, char **path,

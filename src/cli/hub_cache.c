@@ -38,7 +38,7 @@ int64_t hub_size_on_disk(const char *path)
 
 ingot_status hub_cannot_write(struct pull *pull, const char *path)
 {
-    return HUB_FAIL(pull, INGOT_IO, "cannot write to the cache: %s: %s", strerror(errno), path);
+    return FAIL(pull->err, INGOT_IO, "cannot write to the cache: %s: %.400s", strerror(errno), path);
 }
 
 static ingot_status make_parents(struct pull *pull, const char *path)
@@ -54,7 +54,7 @@ static ingot_status make_parents(struct pull *pull, const char *path)
 
 ingot_status hub_open(struct pull *pull, const char *path, int *descriptor)
 {
-    HUB_TRY(make_parents(pull, path));
+    TRY(make_parents(pull, path));
     *descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666);
     return *descriptor < 0 ? hub_cannot_write(pull, path) : INGOT_OK;
 }
@@ -82,9 +82,9 @@ ingot_status hub_replace_file(struct pull *pull, const char *path, const char *t
         return hub_cannot_write(pull, path);
     char draft[PATH_MAX];
     hub_cache_path(pull, draft, "%" PRIx64 ".tmp", unique);
-    HUB_TRY(make_parents(pull, path));
+    TRY(make_parents(pull, path));
     int descriptor;
-    HUB_TRY(hub_open(pull, draft, &descriptor));
+    TRY(hub_open(pull, draft, &descriptor));
     ingot_status status = hub_write(pull, descriptor, path, text, strlen(text));
     if (status == INGOT_OK)
         status = hub_move_into_place(pull, descriptor, draft, path);
@@ -103,7 +103,7 @@ ingot_status hub_link_blob(struct pull *pull, const struct hub_file *file)
     for (const char *slash = strchr(file->name, '/'); slash; slash = strchr(slash + 1, '/'))
         end = stpcpy(end, "../");
     stpcpy(stpcpy(end, "../../blobs/"), file->blob);
-    HUB_TRY(make_parents(pull, link));
+    TRY(make_parents(pull, link));
     unlink(link);
     return symlink(target, link) == 0 ? INGOT_OK : hub_cannot_write(pull, link);
 }
@@ -114,7 +114,7 @@ ingot_status hub_lock_blob(struct pull *pull, const struct hub_file *file, int *
     snprintf(path, sizeof path, "%.*s/.locks/%s/%s.lock", HUB_MAX_CACHE_PATH, pull->settings->cache, pull->folder,
              file->blob);
     for (;;) {
-        HUB_TRY(hub_open(pull, path, descriptor));
+        TRY(hub_open(pull, path, descriptor));
         int failed = flock(*descriptor, LOCK_EX | LOCK_NB);
         if (failed && errno == EWOULDBLOCK) {
             fprintf(pull->settings->progress, "waiting for another download of %s\n", file->name);
@@ -122,7 +122,8 @@ ingot_status hub_lock_blob(struct pull *pull, const struct hub_file *file, int *
         }
         struct stat lock;
         if (failed || fstat(*descriptor, &lock) != 0) {
-            ingot_status status = HUB_FAIL(pull, INGOT_IO, "cannot lock %s: %s", path, strerror(errno));
+            ingot_status status =
+                FAIL(pull->err, INGOT_IO, "cannot lock a download: %s: %.400s", strerror(errno), path);
             close(*descriptor);
             return status;
         }

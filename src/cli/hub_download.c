@@ -25,14 +25,14 @@ static ingot_status start_over(struct download *download)
 
 static ingot_status wrong_size(const struct download *download)
 {
-    return HUB_FAIL(download->pull, INGOT_BAD_FILE, "the hub lists %s with %" PRId64 " bytes, but sent something else",
-                    download->file->name, download->file->size);
+    return FAIL(download->pull->err, INGOT_BAD_FILE, "the hub lists %s with %" PRId64 " bytes, but sent something else",
+                download->file->name, download->file->size);
 }
 
 /* Bytes that turn out not to be the file must not be there to resume from. */
 static ingot_status discard(struct download *download)
 {
-    HUB_TRY(start_over(download));
+    TRY(start_over(download));
     return wrong_size(download);
 }
 
@@ -44,13 +44,13 @@ static ingot_status receive(struct hub_request *request, const char *data, size_
         if (!lines_up || (request->length >= 0 && request->length != download->file->size - request->first_byte))
             return wrong_size(download);
         if (request->first_byte == 0)
-            HUB_TRY(start_over(download));
+            TRY(start_over(download));
         download->receiving = true;
         hub_progress_update(&download->progress, download->bytes);
     }
     if ((int64_t)size > download->file->size - download->bytes)
         return discard(download);
-    HUB_TRY(hub_write(download->pull, download->descriptor, download->path, data, size));
+    TRY(hub_write(download->pull, download->descriptor, download->path, data, size));
     download->bytes += (int64_t)size;
     hub_progress_update(&download->progress, download->bytes);
     return INGOT_OK;
@@ -64,8 +64,9 @@ static ingot_status check_room(const struct download *download)
     double needed = (double)(download->file->size - download->bytes);
     double room = (double)disk.f_bavail * (double)disk.f_frsize;
     if (needed > room)
-        return HUB_FAIL(download->pull, INGOT_IO, "not enough disk space: %s needs %.1f MB, and %s has %.1f MB free",
-                        download->file->name, needed / 1e6, download->pull->settings->cache, room / 1e6);
+        return FAIL(download->pull->err, INGOT_IO,
+                    "not enough disk space: %s needs %.1f MB, and %.200s has %.1f MB free", download->file->name,
+                    needed / 1e6, download->pull->settings->cache, room / 1e6);
     return INGOT_OK;
 }
 
@@ -73,8 +74,8 @@ static ingot_status complete(struct download *download)
 {
     struct pull *pull = download->pull;
     if (download->bytes > download->file->size)
-        HUB_TRY(start_over(download));
-    HUB_TRY(check_room(download));
+        TRY(start_over(download));
+    TRY(check_room(download));
     char route[PATH_MAX];
     snprintf(route, sizeof route, "/%s/resolve/%s/", pull->repo, pull->commit);
     for (int connection = 1; download->bytes < download->file->size; connection++) {
@@ -99,7 +100,7 @@ static ingot_status download_blob(struct pull *pull, const struct hub_file *file
     struct download download = {
         .pull = pull, .file = file, .progress = {.stream = pull->settings->progress, .file = file}};
     hub_cache_path(pull, download.path, "blobs/%s.incomplete", file->blob);
-    HUB_TRY(hub_open(pull, download.path, &download.descriptor));
+    TRY(hub_open(pull, download.path, &download.descriptor));
     download.bytes = hub_size_on_disk(download.path);
     ingot_status status = complete(&download);
     hub_progress_end(&download.progress, download.bytes);
@@ -115,14 +116,14 @@ static ingot_status obtain_locked(struct pull *pull, const struct hub_file *file
     char blob[PATH_MAX];
     hub_cache_path(pull, blob, "blobs/%s", file->blob);
     if (hub_size_on_disk(blob) != file->size)
-        HUB_TRY(download_blob(pull, file, blob));
+        TRY(download_blob(pull, file, blob));
     return hub_size_on_disk(link) == file->size ? INGOT_OK : hub_link_blob(pull, file);
 }
 
 ingot_status hub_obtain(struct pull *pull, const char *name)
 {
     struct hub_file file;
-    HUB_TRY(hub_find_file(pull, name, &file));
+    TRY(hub_find_file(pull, name, &file));
     char link[PATH_MAX];
     hub_snapshot_path(pull, link, name);
     if (hub_size_on_disk(link) == file.size)
@@ -130,7 +131,7 @@ ingot_status hub_obtain(struct pull *pull, const char *name)
     if (!pull->http)
         return hub_not_cached(pull, name);
     int lock;
-    HUB_TRY(hub_lock_blob(pull, &file, &lock));
+    TRY(hub_lock_blob(pull, &file, &lock));
     ingot_status status = obtain_locked(pull, &file, link);
     close(lock);
     return status;

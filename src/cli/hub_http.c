@@ -39,8 +39,8 @@ static ingot_status set_token(struct pull *pull)
     while (isgraph((unsigned char)token[length]))
         length++;
     if (token[length + strspn(token + length, space)])
-        return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "the token in %s is not one word of plain ASCII",
-                        pull->settings->token ? "HF_TOKEN" : pull->settings->token_file);
+        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "the token in %.400s is not one word of plain ASCII",
+                    pull->settings->token ? "HF_TOKEN" : pull->settings->token_file);
     if (length == 0)
         return INGOT_OK;
     char *header;
@@ -49,7 +49,7 @@ static ingot_status set_token(struct pull *pull)
         free(header);
     }
     curl_easy_setopt(pull->http->curl, CURLOPT_HTTPHEADER, pull->http->authorization);
-    return pull->http->authorization ? INGOT_OK : HUB_FAIL(pull, INGOT_NO_MEMORY, "out of memory");
+    return pull->http->authorization ? INGOT_OK : FAIL_NO_MEMORY(pull->err);
 }
 
 static long response_code(const struct pull *pull)
@@ -110,10 +110,10 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
 ingot_status hub_http_open(struct pull *pull)
 {
     if (!after(pull->settings->endpoint, "https://") && !after(pull->settings->endpoint, "http://"))
-        return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "HF_ENDPOINT must start with https:// or http://");
+        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "HF_ENDPOINT must start with https:// or http://");
     pull->http = calloc(1, sizeof *pull->http);
     if (!pull->http || !(pull->http->curl = curl_easy_init()))
-        return HUB_FAIL(pull, INGOT_NO_MEMORY, "out of memory");
+        return FAIL_NO_MEMORY(pull->err);
     CURL *curl = pull->http->curl;
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "ingot");
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, pull->http->failure);
@@ -149,16 +149,16 @@ static ingot_status set_url(struct pull *pull, const struct hub_request *request
         length--;
     char *url;
     if (asprintf(&url, "%.*s%s%s", (int)length, endpoint, request->route, name) < 0)
-        return HUB_FAIL(pull, INGOT_NO_MEMORY, "out of memory");
+        return FAIL_NO_MEMORY(pull->err);
     CURLcode result = curl_easy_setopt(pull->http->curl, CURLOPT_URL, url);
     free(url);
-    return result == CURLE_OK ? INGOT_OK : HUB_FAIL(pull, INGOT_NO_MEMORY, "out of memory");
+    return result == CURLE_OK ? INGOT_OK : FAIL_NO_MEMORY(pull->err);
 }
 
 ingot_status hub_gated(struct pull *pull)
 {
-    return HUB_FAIL(pull, INGOT_IO, "%s is gated: ask for access on its page, and set HF_TOKEN to that account's token",
-                    pull->repo);
+    return FAIL(pull->err, INGOT_IO,
+                "%s is gated: ask for access on its page, and set HF_TOKEN to that account's token", pull->repo);
 }
 
 static ingot_status explain_refusal(const struct exchange *exchange, long code)
@@ -170,24 +170,24 @@ static ingot_status explain_refusal(const struct exchange *exchange, long code)
         return hub_gated(pull);
     /* The hub answers 401 for a repository that does not exist, so as not to reveal the private ones. */
     if (code == 401 && has_token)
-        return HUB_FAIL(pull, INGOT_IO, "the hub has no model %s, or refused your token (HTTP 401)", pull->repo);
+        return FAIL(pull->err, INGOT_IO, "the hub has no model %s, or refused your token (HTTP 401)", pull->repo);
     if (code == 401)
-        return HUB_FAIL(pull, INGOT_IO, "the hub has no public model %s (HTTP 401); set HF_TOKEN if it is private",
-                        pull->repo);
+        return FAIL(pull->err, INGOT_IO, "the hub has no public model %s (HTTP 401); set HF_TOKEN if it is private",
+                    pull->repo);
     if (code == 403)
-        return HUB_FAIL(pull, INGOT_IO, "the hub denies %s access to %s (HTTP 403)",
-                        has_token ? "your token" : "anonymous", pull->repo);
+        return FAIL(pull->err, INGOT_IO, "the hub denies %s access to %s (HTTP 403)",
+                    has_token ? "your token" : "anonymous", pull->repo);
     if (code == 404 && name)
-        return HUB_FAIL(pull, INGOT_IO, "the hub has no file %s in %s (HTTP 404)", name, pull->repo);
+        return FAIL(pull->err, INGOT_IO, "the hub has no file %s in %s (HTTP 404)", name, pull->repo);
     if (code == 404)
-        return HUB_FAIL(pull, INGOT_IO, "the hub has no model %s (HTTP 404)", pull->repo);
-    return HUB_FAIL(pull, INGOT_IO, "the hub answered HTTP %ld for %s%s", code, name ? name : pull->repo,
-                    code == 429 || code >= 500 ? "; try again later" : "");
+        return FAIL(pull->err, INGOT_IO, "the hub has no model %s (HTTP 404)", pull->repo);
+    return FAIL(pull->err, INGOT_IO, "the hub answered HTTP %ld for %s%s", code, name ? name : pull->repo,
+                code == 429 || code >= 500 ? "; try again later" : "");
 }
 
 ingot_status hub_http_get(struct pull *pull, struct hub_request *request)
 {
-    HUB_TRY(set_url(pull, request));
+    TRY(set_url(pull, request));
     CURL *curl = pull->http->curl;
     struct exchange exchange = {.pull = pull, .request = request};
     char range[32];
@@ -196,7 +196,7 @@ ingot_status hub_http_get(struct pull *pull, struct hub_request *request)
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, &exchange);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
     CURLcode result = curl_easy_perform(curl);
-    HUB_TRY(exchange.received);
+    TRY(exchange.received);
 
     long code = response_code(pull);
     if (result == CURLE_OK || result == CURLE_WRITE_ERROR)
@@ -204,6 +204,6 @@ ingot_status hub_http_get(struct pull *pull, struct hub_request *request)
     request->interrupted = true;
     const char *cause = pull->http->failure[0] ? pull->http->failure : curl_easy_strerror(result);
     if (request->name)
-        return HUB_FAIL(pull, INGOT_IO, "the download of %s stopped: %s; run again to resume", request->name, cause);
-    return HUB_FAIL(pull, INGOT_IO, "cannot reach the hub for %s: %s", pull->repo, cause);
+        return FAIL(pull->err, INGOT_IO, "the download of %s stopped: %s; run again to resume", request->name, cause);
+    return FAIL(pull->err, INGOT_IO, "cannot reach the hub for %s: %s", pull->repo, cause);
 }

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "failure.h"
 #include "hub.h"
 
 /* Checked at the door, so that every path built from such pieces fits in PATH_MAX. */
@@ -26,20 +27,6 @@ struct hub_file {
     const char *blob; /* checked, and needed, only while the hub is being asked */
     int64_t size;
 };
-
-/* ---- hub.c ---- */
-
-/* Control characters become spaces, so a name from the server cannot break the line. */
-__attribute__((format(printf, 2, 3))) void hub_set_message(ingot_error *err, const char *format, ...);
-
-#define HUB_FAIL(pull, code, ...) (hub_set_message((pull)->err, __VA_ARGS__), (pull)->err->status = (code))
-
-#define HUB_TRY(call)                  \
-    do {                               \
-        ingot_status result_ = (call); \
-        if (result_ != INGOT_OK)       \
-            return result_;            \
-    } while (0)
 
 /* ---- hub_select.c: which files make the model ---- */
 

@@ -37,21 +37,21 @@ static const char *string_at(const json_t *object, const char *key)
 
 static ingot_status bad_reply(struct pull *pull, const char *what)
 {
-    return HUB_FAIL(pull, INGOT_BAD_FILE, "the hub's reply about %s has no valid %s", pull->repo, what);
+    return FAIL(pull->err, INGOT_BAD_FILE, "the hub's reply about %s has no valid %s", pull->repo, what);
 }
 
 ingot_status hub_not_cached(struct pull *pull, const char *what)
 {
-    return HUB_FAIL(pull, INGOT_IO, "HF_HUB_OFFLINE is set, and the cache lacks %s of %s", what, pull->repo);
+    return FAIL(pull->err, INGOT_IO, "HF_HUB_OFFLINE is set, and the cache lacks %s of %s", what, pull->repo);
 }
 
 ingot_status hub_find_file(struct pull *pull, const char *name, struct hub_file *file)
 {
     if (!is_safe_name(name))
-        return HUB_FAIL(pull, INGOT_BAD_FILE, "%s has a file with an unsafe name: %s", pull->repo, name);
+        return FAIL(pull->err, INGOT_BAD_FILE, "%s has a file with an unsafe name: %s", pull->repo, name);
     const json_t *entry = json_object_get(pull->files, name);
     if (!entry)
-        return pull->http ? HUB_FAIL(pull, INGOT_UNSUPPORTED, "%s has no %s", pull->repo, name)
+        return pull->http ? FAIL(pull->err, INGOT_UNSUPPORTED, "%s has no %s", pull->repo, name)
                           : hub_not_cached(pull, name);
     const char *large_file_id = string_at(entry, "lfs_sha256");
     *file = (struct hub_file){.name = name,
@@ -77,10 +77,10 @@ static ingot_status append(struct hub_request *request, const char *data, size_t
 {
     struct reply *reply = request->context;
     if (size > MAX_REPLY_BYTES - reply->size)
-        return HUB_FAIL(reply->pull, INGOT_BAD_FILE, "the hub's reply is longer than %d bytes", MAX_REPLY_BYTES);
+        return FAIL(reply->pull->err, INGOT_BAD_FILE, "the hub's reply is longer than %d bytes", MAX_REPLY_BYTES);
     char *text = realloc(reply->text, reply->size + size);
     if (!text)
-        return HUB_FAIL(reply->pull, INGOT_NO_MEMORY, "out of memory");
+        return FAIL_NO_MEMORY(reply->pull->err);
     memcpy(text + reply->size, data, size);
     reply->text = text;
     reply->size += size;
@@ -135,7 +135,7 @@ ingot_status hub_list_remote(struct pull *pull)
     struct hub_request request = {.route = route};
     json_t *reply = NULL;
     snprintf(route, sizeof route, "/api/models/%s/revision/main", pull->repo);
-    HUB_TRY(get_json(pull, &request, &reply));
+    TRY(get_json(pull, &request, &reply));
     bool has_commit = set_commit(pull, string_at(reply, "sha"));
     json_decref(reply);
     if (!has_commit)
@@ -145,13 +145,13 @@ ingot_status hub_list_remote(struct pull *pull)
     pull->files = json_object();
     for (int page = 0; page == 0 || request.next_page[0]; page++) {
         if (page == MAX_PAGES)
-            return HUB_FAIL(pull, INGOT_UNSUPPORTED, "%s has more than %d pages of files", pull->repo, MAX_PAGES);
+            return FAIL(pull->err, INGOT_UNSUPPORTED, "%s has more than %d pages of files", pull->repo, MAX_PAGES);
         snprintf(route, sizeof route, "/api/models/%s/tree/%s?%s", pull->repo, pull->commit,
                  page == 0 ? "recursive=true&expand=false" : request.next_page);
-        HUB_TRY(get_json(pull, &request, &reply));
+        TRY(get_json(pull, &request, &reply));
         ingot_status status = add_page(pull, reply);
         json_decref(reply);
-        HUB_TRY(status);
+        TRY(status);
     }
     return INGOT_OK;
 }
@@ -165,9 +165,9 @@ ingot_status hub_publish(struct pull *pull)
     json_decref(listing);
     char path[PATH_MAX];
     hub_cache_path(pull, path, "trees/%s.json", pull->commit);
-    ingot_status status = text ? hub_replace_file(pull, path, text) : HUB_FAIL(pull, INGOT_NO_MEMORY, "out of memory");
+    ingot_status status = text ? hub_replace_file(pull, path, text) : FAIL_NO_MEMORY(pull->err);
     free(text);
-    HUB_TRY(status);
+    TRY(status);
     hub_cache_path(pull, path, "refs/main");
     return hub_replace_file(pull, path, pull->commit);
 }

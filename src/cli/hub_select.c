@@ -23,20 +23,20 @@ static bool is_listed(const struct pull *pull, const char *name)
 /* Only the shards that the index names: some repositories hold the same weights twice. */
 static ingot_status gather_shards(struct pull *pull)
 {
-    HUB_TRY(hub_obtain(pull, weights_index));
+    TRY(hub_obtain(pull, weights_index));
     char path[PATH_MAX];
     hub_snapshot_path(pull, path, weights_index);
     json_t *index = json_load_file(path, 0, NULL);
     json_t *shard_of_tensor = json_object_get(index, "weight_map");
     ingot_status status = INGOT_OK;
     if (json_object_size(shard_of_tensor) == 0)
-        status = HUB_FAIL(pull, INGOT_BAD_FILE, "%s of %s has no weight_map", weights_index, pull->repo);
+        status = FAIL(pull->err, INGOT_BAD_FILE, "%s of %s has no weight_map", weights_index, pull->repo);
     const char *tensor;
     json_t *shard;
     json_object_foreach (shard_of_tensor, tensor, shard) {
         status = json_is_string(shard) ? hub_obtain(pull, json_string_value(shard))
-                                       : HUB_FAIL(pull, INGOT_BAD_FILE, "%s of %s names no file for %s", weights_index,
-                                                  pull->repo, tensor);
+                                       : FAIL(pull->err, INGOT_BAD_FILE, "%s of %s names no file for %s", weights_index,
+                                              pull->repo, tensor);
         if (status != INGOT_OK)
             break;
     }
@@ -47,11 +47,11 @@ static ingot_status gather_shards(struct pull *pull)
 /* Weights last, so that a missing tokeniser is known before the long download. */
 static ingot_status gather_folder(struct pull *pull)
 {
-    HUB_TRY(hub_obtain(pull, "config.json"));
-    HUB_TRY(hub_obtain(pull, "tokenizer.json"));
+    TRY(hub_obtain(pull, "config.json"));
+    TRY(hub_obtain(pull, "tokenizer.json"));
     for (const char *const *name = optional_files; *name; name++)
         if (is_listed(pull, *name))
-            HUB_TRY(hub_obtain(pull, *name));
+            TRY(hub_obtain(pull, *name));
     return is_listed(pull, single_weights) ? hub_obtain(pull, single_weights) : gather_shards(pull);
 }
 
@@ -83,7 +83,7 @@ static bool has_quant(const char *name, const char *quant)
 struct matches {
     size_t count;
     const char *name; /* of the last */
-    char list[384];   /* for a message; cut if there are very many */
+    char list[256];   /* for a message; cut if there are very many */
 };
 
 /* The models of type `quant`, listed by name; or, if that is NULL, all of them, listed by their names' last words. */
@@ -118,13 +118,13 @@ static ingot_status no_match(struct pull *pull)
         has_split |= is_split(name) && (pull->quant ? has_quant(name, pull->quant) : all.count == 0);
     }
     if (has_split)
-        return HUB_FAIL(pull, INGOT_UNSUPPORTED, "that GGUF of %s is split into parts, which Ingot does not read",
-                        pull->repo);
+        return FAIL(pull->err, INGOT_UNSUPPORTED, "that GGUF of %s is split into parts, which Ingot does not read",
+                    pull->repo);
     if (all.count == 0)
-        return HUB_FAIL(pull, INGOT_UNSUPPORTED, "%s has no GGUF file%s", pull->repo,
-                        pull->quant ? "; leave out the :quant" : ", and no config.json with safetensors weights");
-    return HUB_FAIL(pull, INGOT_UNSUPPORTED, "%s has no %s file; it has %s", pull->repo,
-                    pull->quant ? pull->quant : "Q8_0, Q4_0, BF16, F16 or F32", all.list);
+        return FAIL(pull->err, INGOT_UNSUPPORTED, "%s has no GGUF file%s", pull->repo,
+                    pull->quant ? "; leave out the :quant" : ", and no config.json with safetensors weights");
+    return FAIL(pull->err, INGOT_UNSUPPORTED, "%s has no %s file; it has %s", pull->repo,
+                pull->quant ? pull->quant : "Q8_0, Q4_0, BF16, F16 or F32", all.list);
 }
 
 static ingot_status choose_gguf(struct pull *pull, const char **model)
@@ -137,8 +137,8 @@ static ingot_status choose_gguf(struct pull *pull, const char **model)
     for (const char *const *quant = pull->quant ? asked : default_quants; *quant; quant++) {
         struct matches matches = match(pull, *quant);
         if (matches.count > 1)
-            return HUB_FAIL(pull, INGOT_BAD_ARGUMENT, "%s has several %s files; name one after the colon: %s",
-                            pull->repo, *quant, matches.list);
+            return FAIL(pull->err, INGOT_BAD_ARGUMENT, "%s has several %s files; name one after the colon: %s",
+                        pull->repo, *quant, matches.list);
         if (matches.count == 1) {
             *model = matches.name;
             return INGOT_OK;
@@ -153,6 +153,6 @@ ingot_status hub_gather(struct pull *pull, const char **model)
     bool has_weights = is_listed(pull, single_weights) || is_listed(pull, weights_index);
     if (!pull->quant && has_weights && is_listed(pull, "config.json"))
         return gather_folder(pull);
-    HUB_TRY(choose_gguf(pull, model));
+    TRY(choose_gguf(pull, model));
     return hub_obtain(pull, *model);
 }
