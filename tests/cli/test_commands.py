@@ -1,0 +1,61 @@
+"""tokenize, bench, inspect and devices."""
+
+import re
+
+import pytest
+from program import ingot, ingot_json, refusal, tokenize
+from tiny_llama import BOS, HEAD_SIZE, KV_HEADS, LAYERS, TENSORS, TOKENS, TURN_END
+
+
+def test_tokenize(model, tmp_path):
+    (tmp_path / "text").write_bytes(b"zq\r\n<|im_end|>\n")
+    assert ingot("tokenize", model, "-f", tmp_path / "text").stdout == f"{BOS} 256 13 10 {TURN_END} 10\n"
+    assert tokenize(model, "-f", tmp_path / "text", "--plain") == [256, *b"\r\n<|im_end|>\n"]
+    assert ingot("tokenize", model, "--plain", stdin="").stdout == "\n"
+
+
+def test_tokenize_needs_only_a_vocabulary(tiny):
+    assert tokenize(tiny("F32", architecture="mamba").path, stdin="é") == [BOS, 0xC3, 0xA9]
+
+
+@pytest.mark.parametrize(("depth", "batch"), [(0, 1), (1000, 4)])
+def test_bench(tiny, depth, batch):
+    llama = tiny("Q4_0", vocabulary=False)
+    result = ingot_json("bench", llama.path, "-p", 70, "-n", 9, "--depth", depth, "--batch", batch)
+    assert list(result) == ["prefill_tps", "decode_tps", "bytes_per_token", "bandwidth_share", "modelled"]
+    embeddings = llama.stored_bytes["token_embd"]
+    weights = sum(llama.stored_bytes.values()) - embeddings + embeddings // len(TOKENS)
+    cache = (depth + 5) * LAYERS * 2 * KV_HEADS * HEAD_SIZE * 2
+    assert result["bytes_per_token"] == weights // batch + cache
+    assert min(result["prefill_tps"], result["decode_tps"], result["bandwidth_share"]) > 0
+    assert result["modelled"] is False
+
+
+def test_bench_skips_a_part(model):
+    result = ingot_json("bench", model, "-p", 4, "-n", 0)
+    assert (result["decode_tps"], result["bandwidth_share"]) == (None, None)
+    lines = ingot("bench", model, "-p", 0, "-n", 2).stdout.splitlines()
+    assert [line.split()[0] for line in lines] == ["device", "decode", "reads", "bandwidth"]
+
+
+def test_bench_past_the_memory(model):
+    assert "MiB free" in refusal("bench", model, "--depth", 16_000_000, "--batch", 4096)
+
+
+def test_inspect(tiny):
+    llama = tiny("Q8_0")
+    description = ingot("inspect", llama.path).stdout
+    assert re.search(r"^architecture +llama$", description, re.MULTILINE)
+    assert re.search(
+        rf"^parameters +{sum(tensor.size for tensor in llama.weights.values())}$", description, re.MULTILINE
+    )
+    assert re.search(rf"^weights +{sum(llama.stored_bytes.values())} bytes", description, re.MULTILINE)
+    assert re.search(r"^Q8_0 +256 x 352 +blk.1.ffn_down.weight$", description, re.MULTILINE)
+    assert description.count(".weight\n") == len(TENSORS)
+
+
+def test_devices():
+    lines = ingot("devices", environment={"TT_METAL_SIMULATOR": ""}).stdout.splitlines()
+    states = dict(line.split()[:2] for line in lines)
+    assert (states["cpu"], states["ref"], states["ttsim"]) == ("ready", "ready", "unavailable")
+    assert re.fullmatch("cuda +unavailable +.*not in this build", lines[-1])
