@@ -98,6 +98,8 @@ void run_chosen_logits(struct trial *trial, const struct op_case *c)
     sketch_turn(sketch, a, a, rope);
     sketch_turn(sketch, b, b, rope);
     sketch_pairwise(sketch, OP_ADD, a, a, b);
+    normalise(sketch, x, x); /* the next matmul reads the same buffer as the last, but not the same values */
+    sketch_pairwise(sketch, OP_ADD, a, a, project(sketch, c->type, b, x, 2 * HEAD_SIZE, 1));
     for (uint32_t head = 0; head <= sketch->plan.n_ops; head++) {
         sketch->plan.first_head_op = head;
         load(trial);
