@@ -33,9 +33,9 @@ static ingot_status begin(struct pull *pull, const char *reference)
     if (!hub_is_reference(reference))
         return FAIL(pull->err, INGOT_BAD_ARGUMENT, "'%s' is not of the form owner/repo[:quant]", reference);
     if (!pull->settings->cache[0])
-        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "there is no folder to keep models in; set HF_HOME or HOME");
+        return FAIL(pull->err, INGOT_UNSUPPORTED, "there is no folder to keep models in; set HF_HOME or HOME");
     if (strlen(pull->settings->cache) > HUB_MAX_CACHE_PATH)
-        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "the cache's path is longer than %d bytes", HUB_MAX_CACHE_PATH);
+        return FAIL(pull->err, INGOT_UNSUPPORTED, "the cache's path is longer than %d bytes", HUB_MAX_CACHE_PATH);
     int slash = (int)strcspn(reference, "/");
     int end = (int)strcspn(reference, ":");
     snprintf(pull->repo, sizeof pull->repo, "%.*s", end, reference);

@@ -39,7 +39,7 @@ static ingot_status set_token(struct pull *pull)
     while (isgraph((unsigned char)token[length]))
         length++;
     if (token[length + strspn(token + length, space)])
-        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "the token in %.400s is not one word of plain ASCII",
+        return FAIL(pull->err, INGOT_UNSUPPORTED, "the token in %.400s is not one word of plain ASCII",
                     pull->settings->token ? "HF_TOKEN" : pull->settings->token_file);
     if (length == 0)
         return INGOT_OK;
@@ -110,7 +110,7 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
 ingot_status hub_http_open(struct pull *pull)
 {
     if (!after(pull->settings->endpoint, "https://") && !after(pull->settings->endpoint, "http://"))
-        return FAIL(pull->err, INGOT_BAD_ARGUMENT, "HF_ENDPOINT must start with https:// or http://");
+        return FAIL(pull->err, INGOT_UNSUPPORTED, "HF_ENDPOINT must start with https:// or http://");
     pull->http = calloc(1, sizeof *pull->http);
     if (!pull->http || !(pull->http->curl = curl_easy_init()))
         return FAIL_NO_MEMORY(pull->err);

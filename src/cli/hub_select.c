@@ -137,7 +137,7 @@ static ingot_status choose_gguf(struct pull *pull, const char **model)
     for (const char *const *quant = pull->quant ? asked : default_quants; *quant; quant++) {
         struct matches matches = match(pull, *quant);
         if (matches.count > 1)
-            return FAIL(pull->err, INGOT_BAD_ARGUMENT, "%s has several %s files; name one after the colon: %s",
+            return FAIL(pull->err, INGOT_UNSUPPORTED, "%s has several %s files; name one after the colon: %s",
                         pull->repo, *quant, matches.list);
         if (matches.count == 1) {
             *model = matches.name;

@@ -167,8 +167,7 @@ def test_chooses_one_gguf(user, hub, names, quant, chosen):
 )
 def test_says_what_there_is_when_nothing_fits(user, hub, names, quant, message):
     hub.files = dict.fromkeys(names, b"data")
-    assert user.finish(user.start(REPO + quant)) != 0
-    assert message in user.log
+    assert message in user.refused(REPO + quant)
     assert not user.cache.exists()
 
 
@@ -377,7 +376,7 @@ def test_a_blob_id_must_be_a_hash(user, hub, oid, message):
 
 @pytest.mark.parametrize("reference", ["model", "a/b/c", "../b", "a/..", "a/b:", "a--b/c", "a/b?c", "a/b.gguf"])
 def test_other_text_is_never_sent_to_the_hub(user, hub, reference):
-    assert user.finish(user.start(reference)) != 0
+    assert user.finish(user.start(reference)) == 2
     assert reference in user.log
     assert not hub.requests
 
