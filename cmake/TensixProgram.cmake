@@ -2,7 +2,6 @@
 
 find_program(RISCV_GCC riscv64-unknown-elf-gcc REQUIRED)
 find_program(RISCV_OBJDUMP riscv64-unknown-elf-objdump REQUIRED)
-find_program(CLANG_TIDY clang-tidy)
 execute_process(COMMAND ${RISCV_GCC} -dumpfullversion OUTPUT_VARIABLE RISCV_GCC_VERSION
                 OUTPUT_STRIP_TRAILING_WHITESPACE)
 
@@ -39,7 +38,7 @@ function(tensix_program name)
         list(APPEND sources ${source})
 
         add_custom_target(tidy_${name}_${processor} VERBATIM
-            COMMAND ${CLANG_TIDY} --quiet ${main} ${PROGRAM_SOURCES} -- --target=riscv32-unknown-elf ${flags})
+            COMMAND clang-tidy --quiet ${main} ${PROGRAM_SOURCES} -- --target=riscv32-unknown-elf ${flags})
         add_dependencies(tidy_kernels tidy_${name}_${processor})
         math(EXPR processor "${processor} + 1")
     endforeach()

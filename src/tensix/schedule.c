@@ -14,11 +14,11 @@ struct scheduler {
     uint32_t n_cores;
     const struct op *op; /* in hand */
     uint32_t phase;
-    uint32_t next_core;       /* where the next weights go, so that over a few ops all cores stream alike */
-    struct slot **buffers;    /* each buffer's present value */
-    uint32_t *cache_phases;   /* when each cache was last appended to */
-    const struct rope *rope;  /* the last one used */
-    struct slot *rope_angles; /* its angles at this step's positions */
+    uint64_t streamed[MAX_CORES]; /* bytes of matmul weights given to each core so far */
+    struct slot **buffers;        /* each buffer's present value */
+    uint32_t *cache_phases;       /* when each cache was last appended to */
+    const struct rope *rope;      /* the last one used */
+    struct slot *rope_angles;     /* its angles at this step's positions */
 };
 
 /* ---- Values and phases ---- */
@@ -39,6 +39,24 @@ static struct slot *new_slot(struct scheduler *s, uint32_t tiles, uint32_t first
         .last_read = s->phase,
     };
     return slot;
+}
+
+/* Where to start dealing so that the cores which get a tile more than the others are those that have streamed least.
+ * Readers run ahead over several ops, so it is the running totals that must be even. */
+static uint32_t idlest_cores(const struct scheduler *s, uint32_t tiles)
+{
+    uint32_t best = 0;
+    uint64_t least = UINT64_MAX;
+    for (uint32_t first = 0; first < s->n_cores; first++) {
+        uint64_t streamed = 0;
+        for (uint32_t i = 0; i < tiles % s->n_cores; i++)
+            streamed += s->streamed[(first + i) % s->n_cores];
+        if (streamed < least) {
+            least = streamed;
+            best = first;
+        }
+    }
+    return best;
 }
 
 /* For a task that reads tiles from anywhere. */
@@ -84,7 +102,7 @@ static struct slot *input(const struct scheduler *s, int which)
 
 static struct slot *schedule_embed(struct scheduler *s, enum embed_key key, uint32_t tiles)
 {
-    struct slot *out = new_slot(s, tiles, s->next_core);
+    struct slot *out = new_slot(s, tiles, idlest_cores(s, tiles));
     add_task(s, DO_EMBED, key, out, NULL, NULL);
     return out;
 }
@@ -132,8 +150,12 @@ static struct slot *schedule_matmul(struct scheduler *s)
     }
     await_everywhere(s, in);
     const struct slot *partner = partner_of_output(s);
-    struct slot *out = new_slot(s, tiles_of(s, s->op->out), partner ? partner->value.first_core : s->next_core);
-    s->next_core = (s->next_core + out->tiles) % s->n_cores;
+    uint32_t tiles = tiles_of(s, s->op->out);
+    uint32_t first_core = partner ? partner->value.first_core : idlest_cores(s, tiles);
+    for (uint32_t core = 0; core < s->n_cores; core++)
+        s->streamed[core] +=
+            share_of(first_core, tiles, core, s->n_cores).count * tensor_row_bytes(s->op->weight) * TILE_SIDE;
+    struct slot *out = new_slot(s, tiles, first_core);
     add_task(s, DO_MATMUL, 0, out, in, NULL)->encoding = encoding;
     return out;
 }

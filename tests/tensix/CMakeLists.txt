@@ -1,0 +1,12 @@
+find_program(RISCV_READELF riscv64-unknown-elf-readelf REQUIRED)
+
+ingot_test(tensix_grid grid.c)
+
+ingot_test(tensix_programs programs.c)
+target_compile_definitions(test_tensix_programs PRIVATE READELF="${RISCV_READELF}")
+
+foreach(name dataflow op_pairs refusals)
+    ingot_test(tensix_${name} ${name}.c fixture.c)
+    target_link_libraries(test_tensix_${name} PRIVATE op_harness)
+    set_tests_properties(tensix_${name} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

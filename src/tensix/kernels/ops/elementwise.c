@@ -25,7 +25,8 @@ static void add(void)
 {
     if (!vector_claim())
         return;
-    FOR_EACH_VECTOR (at, job.quads) {
+    for (uint32_t index = 0; index < job.quads * QUAD_PARTS; index++) {
+        uint32_t at = vector_offset(index);
         v_load(V0, A + at);
         v_load(V1, B + at);
         v_add(V0, V0, V1);
@@ -39,7 +40,8 @@ static void swiglu(void)
     if (!vector_claim())
         return;
     v_set(V4, -LOG2_E);
-    FOR_EACH_VECTOR (at, job.quads) {
+    for (uint32_t index = 0; index < job.quads * QUAD_PARTS; index++) {
+        uint32_t at = vector_offset(index);
         v_load(V3, A + at);
         v_multiply(V0, V3, V4);
         v_set(V1, 126.0F);

@@ -36,7 +36,8 @@ static void turn(uint32_t apart)
 {
     if (!vector_claim())
         return;
-    FOR_EACH_VECTOR (at, job.quads) {
+    for (uint32_t index = 0; index < job.quads * QUAD_PARTS; index++) {
+        uint32_t at = vector_offset(index);
         if (at & apart) /* the odd columns of adjacent pairs, done with the even ones */
             continue;
         v_load(V0, X + at);

@@ -35,10 +35,11 @@ ALWAYS_INLINE uint32_t part_column(uint32_t part)
     return part / 2 * FACE_SIDE + part % 2;
 }
 
-/* Each part of each of the first `quads` quads of a tile, as its offset `at`. */
-#define FOR_EACH_VECTOR(at, quads)                                 \
-    for (uint32_t index_ = 0, at = 0; index_ < (quads)*QUAD_PARTS; \
-         index_++, at = quad_offset(index_ / QUAD_PARTS) + part_offset(index_ % QUAD_PARTS))
+/* The same, counting through all parts of all quads. */
+ALWAYS_INLINE uint32_t vector_offset(uint32_t index)
+{
+    return quad_offset(index / QUAD_PARTS) + part_offset(index % QUAD_PARTS);
+}
 
 /* ---- Single instructions ---- */
 

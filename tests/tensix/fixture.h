@@ -1,0 +1,27 @@
+/* What the tests that run kernels share. */
+#pragma once
+
+#include "ops/harness/trial.h"
+#include "tensix/device.h"
+#include "testing.h"
+
+enum { EXIT_SKIPPED = 77 };
+
+/* False, and says so, if there is no simulator to run on. */
+bool has_simulator(void);
+
+/* cmocka's set-up and tear-down; the state is the trial. */
+int trial_on_grid(void **state);
+int trial_on_one_core(void **state);
+int end_trial(void **state);
+
+#define ON_GRID(test) cmocka_unit_test_setup_teardown(test, trial_on_grid, end_trial)
+
+static inline struct tensix *tensix_of(const struct trial *trial)
+{
+    return (struct tensix *)trial->device;
+}
+
+/* A Llama with heads of 64, three for each of two KV heads. */
+enum { SMALL_VOCABULARY = 50 };
+void sketch_small_model(struct sketch *sketch, uint32_t layers, uint32_t width, uint32_t inner_width);

@@ -1,0 +1,59 @@
+/* Grids from harvesting, against the coordinates in Tenstorrent's manual (BlackholeA0/NoC/Coordinates). */
+#include "tensix/grid.h"
+
+#include "testing.h"
+
+static void assert_has_cores_up_to(const struct grid *grid, uint32_t last_x)
+{
+    uint32_t count = 0;
+    for (uint32_t x = 0; x <= 16; x++) {
+        for (uint32_t y = 1; y <= 11; y++) {
+            bool exists = y >= 2 && x >= 1 && x <= last_x && x != 8 && x != 9;
+            assert_int_equal(grid_has(grid, COORDINATE(x, y)), exists);
+            count += exists;
+        }
+    }
+    assert_int_equal(grid->n_cores, count);
+    assert_int_equal(grid->first, COORDINATE(1, 2));
+    assert_int_equal(grid->last, COORDINATE(last_x, 11));
+}
+
+static void test_a_whole_chip(void **state)
+{
+    (void)state;
+    struct grid grid;
+    assert_true(grid_from_harvesting(UINT32_MAX, UINT32_MAX, &grid));
+    assert_has_cores_up_to(&grid, 16);
+    assert_int_equal(grid.n_banks, 8);
+    assert_true(grid_has(&grid, COORDINATE(17, 13)));
+    assert_true(grid_has(&grid, COORDINATE(18, 22)));
+}
+
+static void test_a_p100(void **state)
+{
+    (void)state;
+    struct grid grid;
+    assert_true(grid_from_harvesting(0x3FFF & ~0x0104, 0xFF & ~0x04, &grid));
+    assert_has_cores_up_to(&grid, 14);
+    assert_int_equal(grid.n_banks, 7);
+    assert_true(grid_has(&grid, COORDINATE(18, 19)));
+    assert_false(grid_has(&grid, COORDINATE(18, 22)));
+}
+
+static void test_impossible_masks(void **state)
+{
+    (void)state;
+    struct grid grid;
+    assert_false(grid_from_harvesting(0, 0xFF, &grid));
+    assert_false(grid_from_harvesting(0x3FFF, 0x0F, &grid));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_whole_chip),
+        cmocka_unit_test(test_a_p100),
+        cmocka_unit_test(test_impossible_masks),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

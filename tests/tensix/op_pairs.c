@@ -1,0 +1,113 @@
+/* Hardware state outlives a descriptor, so every op must work after every other on the same core. */
+#include "tensix/fixture.h"
+
+enum { HEAD = 64, WIDTH = 2 * HEAD, TOKENS = 16, START = 20 };
+
+enum pair_op {
+    EMBED,
+    NORM,
+    MATMUL_F32,
+    MATMUL_BF16,
+    MATMUL_Q8_0,
+    MATMUL_Q4_0,
+    TURN_HALVES,
+    TURN_ADJACENT,
+    APPEND,
+    ATTENTION,
+    ADD,
+    SWIGLU,
+    OP_COUNT,
+};
+
+static int input(struct sketch *sketch)
+{
+    return sketch_input(sketch, TOKENS, WIDTH, random_normals(sketch, TOKENS * WIDTH, 1));
+}
+
+static int matmul(struct sketch *sketch, int in, enum weight_type type)
+{
+    return sketch_matmul(sketch, NO_BUFFER, in, random_tensor(sketch, type, WIDTH, WIDTH, 1 / sqrtf(WIDTH)));
+}
+
+/* Returns the op's output, or `in` if it has none. Appends go to the op's own cache, and attention reads another. */
+static int add_op(struct sketch *sketch, enum pair_op op, int in, int other, uint32_t own_cache)
+{
+    switch (op) {
+    case EMBED:
+        return input(sketch);
+    case NORM:
+        return sketch_rms_norm(sketch, NO_BUFFER, in, random_tensor(sketch, WEIGHT_F32, 1, WIDTH, 1), 1e-5F);
+    case MATMUL_F32:
+        return matmul(sketch, in, WEIGHT_F32);
+    case MATMUL_BF16:
+        return matmul(sketch, in, WEIGHT_BF16);
+    case MATMUL_Q8_0:
+        return matmul(sketch, in, WEIGHT_Q8_0);
+    case MATMUL_Q4_0:
+        return matmul(sketch, in, WEIGHT_Q4_0);
+    case TURN_HALVES:
+    case TURN_ADJACENT:
+        return sketch_turn(sketch, NO_BUFFER, in,
+                           sketch_rope(sketch, op == TURN_HALVES ? ROPE_HALVES : ROPE_ADJACENT, HEAD, 10000));
+    case APPEND:
+        sketch_append(sketch, in, other, own_cache);
+        return in;
+    case ATTENTION:
+        return sketch_attention(sketch, NO_BUFFER, in, 0);
+    default:
+        return sketch_pairwise(sketch, op == ADD ? OP_ADD : OP_SWIGLU, NO_BUFFER, in, other);
+    }
+}
+
+static void run_pair(struct trial *trial, const enum pair_op pair[2])
+{
+    struct sketch *sketch = &trial->sketch;
+    for (int cache = 0; cache < 3; cache++)
+        sketch_cache(sketch, WIDTH / HEAD, HEAD);
+    int other = input(sketch);
+    int first = add_op(sketch, pair[0], input(sketch), other, 1);
+    int result = add_op(sketch, pair[1], first, other, 2);
+    /* Whatever the second op did not read must show in the result too. */
+    if (pair[1] == EMBED)
+        result = sketch_pairwise(sketch, OP_ADD, NO_BUFFER, result, first);
+    for (uint32_t i = 0; i < 2; i++)
+        if (pair[i] == APPEND)
+            result = sketch_attention(sketch, NO_BUFFER, result, 1 + i);
+
+    static const uint32_t blocks[] = {0};
+    trial_load(trial, (struct capacity){.rows = 9, .sequences = 1, .context = BLOCK_POSITIONS, .blocks = 1});
+    for (uint32_t cache = 0; cache < 3; cache++)
+        trial_write_block(trial, cache, 0, random_normals(sketch, BLOCK_POSITIONS * WIDTH, 1),
+                          random_normals(sketch, BLOCK_POSITIONS * WIDTH, 1));
+    trial_run(trial, trial_rows(trial, blocks, START, 10), 10);
+}
+
+static void test_every_ordered_pair(void **state)
+{
+    for (enum pair_op first = 0; first < OP_COUNT; first++) {
+        for (enum pair_op second = 0; second < OP_COUNT; second++) {
+            run_pair(*state, (enum pair_op[]){first, second});
+            assert_int_equal(tensix_of(*state)->placement.layout.n_cores, 1);
+            end_trial(state);
+            trial_on_one_core(state);
+        }
+    }
+}
+
+static void test_a_whole_model(void **state)
+{
+    struct trial *trial = *state;
+    static const uint32_t blocks[] = {1, 0};
+    sketch_small_model(&trial->sketch, 2, 96, 200);
+    trial_load(trial, (struct capacity){.rows = 32, .sequences = 1, .context = 128, .blocks = 2});
+    trial_run(trial, trial_rows(trial, blocks, 0, 70), 70);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(test_every_ordered_pair, trial_on_one_core, end_trial),
+        cmocka_unit_test_setup_teardown(test_a_whole_model, trial_on_one_core, end_trial),
+    };
+    return has_simulator() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
+}

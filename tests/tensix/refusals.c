@@ -1,0 +1,228 @@
+/* Each refusal, provoked on the device behind the host's back. The step must end, name the cause, and leave the
+ * device fit for the next. */
+#include <stdio.h>
+
+#include "tensix/fixture.h"
+#include "tensix/loader.h"
+#include "tensix/protocol/ops.h"
+
+enum { ROWS = 3, BLOCKS = 2, WIDE_ENOUGH_FOR_EVERY_CORE = MAX_CORES * TILE_SIDE };
+
+static const uint32_t blocks[] = {1, 0};
+
+struct bench {
+    struct trial *trial;
+    struct tensix *tensix;
+    struct step step;
+};
+
+static struct bench start(void **state, uint32_t inner_width)
+{
+    struct trial *trial = *state;
+    sketch_small_model(&trial->sketch, 2, 64, inner_width);
+    trial_load(trial, (struct capacity){.rows = 8, .sequences = 1, .context = 128, .blocks = BLOCKS});
+    float *logits = sketch_allocate(&trial->sketch, ROWS * SMALL_VOCABULARY, sizeof *logits);
+    return (struct bench){trial, tensix_of(trial), {trial_rows(trial, blocks, 0, ROWS), ROWS, logits}};
+}
+
+static void assert_next_step_works(const struct bench *bench)
+{
+    trial_run(bench->trial, bench->step.rows, ROWS);
+}
+
+/* ---- Bad descriptors ---- */
+
+struct target {
+    uint32_t core, index;
+    struct descriptor descriptor;
+};
+
+/* The `nth` descriptor of an op on the last core that has so many. */
+static struct target find(const struct bench *bench, enum descriptor_op op, uint32_t nth)
+{
+    for (uint32_t core = bench->tensix->cores_used; core-- > 0;) {
+        const struct queue *queue = &bench->tensix->placement.queues[core];
+        for (uint32_t index = 0, seen = 0; index < queue->count; index++)
+            if (queue->descriptors[index].op == op && seen++ == nth)
+                return (struct target){core, index, queue->descriptors[index]};
+    }
+    fail_msg("no core has such a descriptor");
+    return (struct target){0};
+}
+
+static void overwrite(const struct bench *bench, struct target target, const struct descriptor *descriptor)
+{
+    ingot_error err;
+    struct tensix *tensix = bench->tensix;
+    assert_ok(card_write(&tensix->card, tensix->card.grid.cores[target.core],
+                         tensix->placement.layout.queue + target.index * sizeof *descriptor, descriptor,
+                         sizeof *descriptor, &err));
+}
+
+static void provoke(const struct bench *bench, struct target target, struct descriptor bad, const char *words)
+{
+    ingot_error err;
+    bad.phase = target.descriptor.phase;
+    bad.flags |= target.descriptor.flags;
+    overwrite(bench, target, &bad);
+    assert_refused(tensix_step(bench->trial->device, &bench->step, &err), INGOT_DEVICE, words);
+
+    char place[64];
+    uint32_t coordinate = bench->tensix->card.grid.cores[target.core];
+    (void)snprintf(place, sizeof place, "core (%u, %u) refused descriptor %u,", COORDINATE_X(coordinate),
+                   COORDINATE_Y(coordinate), target.index);
+    assert_non_null(strstr(err.message, place));
+
+    overwrite(bench, target, &target.descriptor);
+    assert_next_step_works(bench);
+}
+
+/* Changes one field of the first descriptor of an op. */
+#define PROVOKE(bench, op, type, change, words)                   \
+    do {                                                          \
+        struct target target = find(bench, op, 0);                \
+        struct type fields = type##_decode(&target.descriptor);   \
+        change;                                                   \
+        provoke(bench, target, type##_encode(op, fields), words); \
+    } while (0)
+
+static void test_unknown_flags(void **state)
+{
+    struct bench bench = start(state, 96);
+    for (enum descriptor_op op = DO_RELEASE; op < DESCRIPTOR_OP_COUNT; op++) {
+        struct target target = find(&bench, op, 0);
+        struct descriptor bad = target.descriptor;
+        bad.flags = 0x80;
+        provoke(&bench, target, bad, "an unknown flag");
+    }
+    provoke(&bench, find(&bench, DO_MATMUL, 0), (struct descriptor){.op = 200}, "an unknown flag");
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.format = WEIGHT_FORMAT_COUNT, "an unknown flag");
+    PROVOKE(&bench, DO_ELEMENTWISE, elementwise, fields.formula = FORMULA_COUNT, "an unknown flag");
+    PROVOKE(&bench, DO_ROPE, rotation, fields.pairing = PAIRING_COUNT, "an unknown flag");
+    PROVOKE(&bench, DO_EMBED, embed, fields.key = EMBED_KEY_COUNT, "an unknown flag");
+    PROVOKE(&bench, DO_APPEND, append, fields.part = CACHE_PART_COUNT, "an unknown flag");
+}
+
+static void test_windows_past_their_regions(void **state)
+{
+    struct bench bench = start(state, 96);
+    const struct core_layout *layout = &bench.tensix->placement.layout;
+    uint32_t weights_end = layout->weights.address + layout->weights.bytes;
+    const char *words = "a window past its region";
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.weights = weights_end - NOC_ALIGNMENT, words);
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.in_tiles = UINT32_MAX, words);
+    PROVOKE(&bench, DO_NORM, norm, fields.gamma = weights_end, words);
+    PROVOKE(&bench, DO_NORM, norm, fields.out.address = L1_LAYOUT, words);
+    PROVOKE(&bench, DO_EMBED, embed, fields.table_rows = UINT32_MAX, words);
+    PROVOKE(&bench, DO_ROPE, rotation, fields.in.first_core = layout->n_cores, words);
+    PROVOKE(&bench, DO_APPEND, append, fields.cache.blocks = 1000, words);
+    PROVOKE(&bench, DO_ATTEND, attention, fields.kv_head = fields.cache.kv_heads, words);
+    PROVOKE(&bench, DO_MERGE, attention, fields.partials.bytes = L1_BYTES, words);
+    PROVOKE(&bench, DO_EMIT, emit, fields.tiles = 20, words);
+}
+
+static void test_bad_shapes_and_push_patterns(void **state)
+{
+    struct bench bench = start(state, 96);
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.in_tiles = 0, "a length of zero");
+    PROVOKE(&bench, DO_ATTEND, attention, fields.partials.bytes = STRIP_BYTES, "rows past a tile");
+    PROVOKE(&bench, DO_ATTEND, attention, (fields.cache.head_tiles = 3, fields.cache.blocks = 1),
+            "blocks that step over a ring's end");
+    PROVOKE(&bench, DO_ATTEND, attention, fields.split_blocks = 3, "pushes that leave a ring's pointer moved");
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.block_bytes /= 2, "a block size that the buffers were not laid out for");
+}
+
+static void test_mid_plan_with_the_whole_grid_waiting(void **state)
+{
+    struct bench bench = start(state, WIDE_ENOUGH_FOR_EVERY_CORE);
+    struct target target = find(&bench, DO_ATTEND, 1);
+    for (uint32_t core = 0; core < bench.tensix->card.grid.n_cores; core++) {
+        const struct queue *queue = &bench.tensix->placement.queues[core];
+        assert_true(queue->descriptors[0].phase < target.descriptor.phase);
+        assert_true(queue->descriptors[queue->count - 1].phase > target.descriptor.phase);
+    }
+    struct attention attention = attention_decode(&target.descriptor);
+    attention.split_blocks = 0;
+    provoke(&bench, target, attention_encode(DO_ATTEND, attention), "attention: a length of zero");
+
+    /* With weights fetched ahead on both sides of it. */
+    target = find(&bench, DO_MATMUL, 2);
+    provoke(&bench, target, matmul_encode(DO_MATMUL, (struct matmul){0}), "matmul: a block size");
+}
+
+/* ---- Bad step records ---- */
+
+static struct step_record *good_record(const struct bench *bench, uint32_t *bytes)
+{
+    *bytes = tensix_write_record(bench->tensix, &bench->step);
+    return (struct step_record *)(bench->tensix->host.memory + HOST_RECORD);
+}
+
+#define PROVOKE_BY_RECORD(bench, change, words)                                               \
+    do {                                                                                      \
+        ingot_error err;                                                                      \
+        uint32_t bytes;                                                                       \
+        struct step_record *record = good_record(bench, &bytes);                              \
+        assert_int_equal(record->n_rows, ROWS);                                               \
+        change;                                                                               \
+        assert_refused(tensix_run_record((bench)->tensix, bytes, &err), INGOT_DEVICE, words); \
+        assert_next_step_works(bench);                                                        \
+    } while (0)
+
+static void test_zero_length_transfer(void **state)
+{
+    struct bench bench = start(state, 96);
+    PROVOKE_BY_RECORD(&bench, bytes = 0, "the step record: a length of zero");
+}
+
+static void test_rows_past_a_tile(void **state)
+{
+    struct bench bench = start(state, 96);
+    PROVOKE_BY_RECORD(&bench, record->n_rows = TILE_SIDE + 1, "the step record: rows past a tile");
+    PROVOKE_BY_RECORD(&bench, record->logit_rows = 1 << ROWS, "the step record: rows past a tile");
+}
+
+static void test_rows_that_point_outside(void **state)
+{
+    struct bench bench = start(state, 96);
+    PROVOKE_BY_RECORD(&bench, bytes = 1 << 20, "the step record: a window past its region");
+    PROVOKE_BY_RECORD(&bench, record->rows[1].position = BLOCK_POSITIONS, "the step record: a window past its region");
+    PROVOKE_BY_RECORD(&bench, record->rows[1].token = SMALL_VOCABULARY, "embed: a window past its region");
+    PROVOKE_BY_RECORD(&bench, record->tables[0] = BLOCKS, "append: a window past its region");
+}
+
+/* ---- A core that stops answering ---- */
+
+static void test_a_hang_ends_in_an_error(void **state)
+{
+    ingot_error err;
+    struct bench bench = start(state, 96);
+    struct tensix *tensix = bench.tensix;
+    struct target target = find(&bench, DO_NORM, 0);
+    ingot_program without_packer = resident_program;
+    without_packer.processor_mask &= ~(1U << PROCESSOR_PACK);
+    assert_next_step_works(&bench);
+    uint32_t coordinate = tensix->card.grid.cores[target.core];
+    assert_ok(core_start(&tensix->card, &without_packer, coordinate, &err));
+
+    char words[64];
+    (void)snprintf(words, sizeof words, "hung: core (%u, %u)", COORDINATE_X(coordinate), COORDINATE_Y(coordinate));
+    tensix->card.link->patience = 1e-4;
+    assert_refused(tensix_step(bench.trial->device, &bench.step, &err), INGOT_DEVICE, words);
+    assert_refused(tensix_step(bench.trial->device, &bench.step, &err), INGOT_DEVICE, "hung in an earlier step");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON_GRID(test_unknown_flags),
+        ON_GRID(test_windows_past_their_regions),
+        ON_GRID(test_bad_shapes_and_push_patterns),
+        ON_GRID(test_mid_plan_with_the_whole_grid_waiting),
+        ON_GRID(test_zero_length_transfer),
+        ON_GRID(test_rows_past_a_tile),
+        ON_GRID(test_rows_that_point_outside),
+        ON_GRID(test_a_hang_ends_in_an_error),
+    };
+    return has_simulator() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
+}
