@@ -18,7 +18,7 @@ static ingot_status locate(const struct options *options, char **path, ingot_err
     if (status == INGOT_OK)
         return INGOT_OK;
     /* The name may as well have been meant as a path, so give both reasons. */
-    return FAIL(err, status, "no file or folder '%.100s', and %.380s", options->model, cause.message);
+    return FAIL(err, status, "no file or folder '%.100s'; as a download: %.370s", options->model, cause.message);
 }
 
 ingot_status open_named_model(const struct options *options, ingot_model **model, ingot_error *err)
