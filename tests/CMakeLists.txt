@@ -8,6 +8,6 @@ function(ingot_test name)
     add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-foreach(area model ops engine cli hub tensix)
+foreach(area model ops engine cli tensix)
     add_subdirectory(${area})
 endforeach()

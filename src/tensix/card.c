@@ -13,7 +13,7 @@ _Static_assert((int)WINDOW_OTHERS < (int)LINK_WINDOWS, "a link has too few windo
 #define TELEMETRY_VALUES 0x80030430U
 #define TELEMETRY_TABLE 0x80030434U
 
-enum { TAG_ENABLED_COLUMNS = 34, TAG_ENABLED_BANKS = 36, MAX_TELEMETRY_ENTRIES = 1024 };
+enum { TAG_ENABLED_COLUMNS = 34, TAG_ENABLED_BANKS = 36, TAG_FIRMWARE_PORTS = 72, MAX_TELEMETRY_ENTRIES = 1024 };
 
 static uint32_t window_for(const struct card *card, uint32_t first, uint32_t last)
 {
@@ -90,19 +90,21 @@ static ingot_status read_grid(struct card *card, ingot_error *err)
     if (entries == 0 || entries > MAX_TELEMETRY_ENTRIES)
         return FAIL(err, INGOT_DEVICE, "the card's firmware publishes no telemetry");
 
-    uint32_t columns = UINT32_MAX;
-    uint32_t banks = UINT32_MAX;
+    struct harvesting harvesting = {.columns = UINT32_MAX, .banks = UINT32_MAX};
     for (uint32_t i = 0; i < entries; i++) {
         uint32_t entry = read_management_word(card, table + (2 + i) * sizeof(uint32_t));
         uint64_t value = values + (entry >> 16) * sizeof(uint32_t);
         if ((uint16_t)entry == TAG_ENABLED_COLUMNS)
-            columns = read_management_word(card, value);
+            harvesting.columns = read_management_word(card, value);
         if ((uint16_t)entry == TAG_ENABLED_BANKS)
-            banks = read_management_word(card, value);
+            harvesting.banks = read_management_word(card, value);
+        if ((uint16_t)entry == TAG_FIRMWARE_PORTS)
+            harvesting.firmware_ports = read_management_word(card, value);
     }
-    if (!grid_from_harvesting(columns, banks, &card->grid))
+    if (!grid_from_harvesting(harvesting, &card->grid))
         return FAIL(err, INGOT_UNSUPPORTED,
-                    "the card reports core columns %#x and DRAM banks %#x, as no Blackhole does", columns, banks);
+                    "the card reports core columns %#x and DRAM banks %#x, as no Blackhole does", harvesting.columns,
+                    harvesting.banks);
     return INGOT_OK;
 }
 

@@ -14,8 +14,14 @@ struct grid {
     uint32_t first, last;      /* corners of the cores' rectangle */
 };
 
-/* From the masks of enabled core columns and DRAM banks. False if no card could have them. */
-bool grid_from_harvesting(uint32_t column_mask, uint32_t bank_mask, struct grid *grid);
+/* What the card's firmware says of it. */
+struct harvesting {
+    uint32_t columns, banks; /* masks of those that are enabled */
+    uint32_t firmware_ports; /* a nibble for each bank; 0 if it does not say */
+};
+
+/* False if no card could be like that. */
+bool grid_from_harvesting(struct harvesting harvesting, struct grid *grid);
 
 /* An access to a tile that does not exist hangs the card until its power is cycled. */
 bool grid_has(const struct grid *grid, uint32_t coordinate);

@@ -154,7 +154,7 @@ static void enqueue_task(struct placer *p, const struct task *task)
         enqueue_attention(p, task);
         return;
     }
-    const struct slot *owned = task->out ? task->out : task->in[0];
+    const struct slot *owned = task->op == DO_APPEND || task->op == DO_EMIT ? task->in[0] : task->out;
     struct origin origin = {
         .task = task,
         .columns = {share_of(owned->value.first_core, owned->tiles, p->core, n_cores(p)), n_cores(p)},

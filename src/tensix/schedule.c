@@ -1,5 +1,6 @@
 #include "tensix/schedule.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -62,6 +63,7 @@ static uint32_t idlest_cores(const struct scheduler *s, uint32_t tiles)
 /* For a task that reads tiles from anywhere. */
 static void await_everywhere(struct scheduler *s, const struct slot *slot)
 {
+    assert(slot); /* plan_check has seen that no buffer is read before it is written */
     if (slot->written == s->phase)
         s->phase++;
 }
@@ -151,6 +153,7 @@ static struct slot *schedule_matmul(struct scheduler *s)
     await_everywhere(s, in);
     const struct slot *partner = partner_of_output(s);
     uint32_t tiles = tiles_of(s, s->op->out);
+    assert(s->n_cores > 0);
     uint32_t first_core = partner ? partner->value.first_core : idlest_cores(s, tiles);
     for (uint32_t core = 0; core < s->n_cores; core++)
         s->streamed[core] +=

@@ -75,7 +75,9 @@ static ingot_status await_step(struct tensix *tensix, ingot_error *err)
     uint32_t n_phases = tensix->placement.layout.n_phases;
     uint32_t released = tensix->steps * n_phases;
     uint32_t target = ++tensix->steps * n_phases;
-    for (double waited = 0; host_mailbox(tensix)->released != target; waited += link->ops->pause(link)) {
+    double waited = 0;
+    while (host_mailbox(tensix)->released != target) {
+        waited += link->ops->pause(link);
         if (waited < link->patience)
             continue;
         struct mailbox hub;
