@@ -30,7 +30,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson libpcre2-8 libutf8p
 add_library(ingot_objects OBJECT)
 target_include_directories(ingot_objects PUBLIC include src)
 target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
-foreach(layer base format text model cpu tensix engine)
+foreach(layer base format text model cpu sim tensix engine)
     add_subdirectory(src/${layer})
 endforeach()
 

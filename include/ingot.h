@@ -150,6 +150,8 @@ typedef struct ingot_device_options {
     const char *name;          /* "auto" (or NULL), or one from ingot_device_name_at */
     const char *ttsim_library; /* the path of Tenstorrent's simulator, for "ttsim" */
     uint32_t threads;          /* on the CPU; 0 for every core the process may use */
+    uint64_t hazard_seed; /* unless 0, "sim" fails at whatever might go wrong on a card; seeds its garbage and delays */
+    bool timing_only;     /* the logits will not be looked at, so "sim" need not compute them */
 } ingot_device_options;
 
 typedef struct ingot_device_info {

@@ -80,7 +80,7 @@ static ingot_status cpu_write_block(struct device *device, uint32_t cache, uint3
     {                                                                                                                \
         return cpu_open(&(table), set, options, device, err);                                                        \
     }                                                                                                                \
-    const struct backend table = {name, open_##table, cpu_load, cpu_step, cpu_write_block, cpu_close}
+    const struct backend table = {name, open_##table, cpu_load, cpu_step, cpu_write_block, .close = cpu_close}
 
 DEFINE_BACKEND(cpu_backend, "cpu", SET_BEST);
 DEFINE_BACKEND(cpu_avx512_backend, "cpu:avx512", SET_AVX512);

@@ -91,4 +91,4 @@ static void ref_close(struct device *device)
     free(device);
 }
 
-const struct backend ref_backend = {"ref", ref_open, ref_load, ref_step, ref_write_block, ref_close};
+const struct backend ref_backend = {"ref", ref_open, ref_load, ref_step, ref_write_block, .close = ref_close};

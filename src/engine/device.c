@@ -13,7 +13,7 @@ static const struct device_kind {
     bool has_variants;             /* its name may go on with a colon, as in "cuda:1" */
 } kinds[] = {
     {"cpu", &cpu_backend, false}, /* first, as the choice of "auto": no other has run on its real hardware */
-    {"ref", &ref_backend, false}, {"ttsim", &ttsim_backend, false}, {"sim", NULL, true}, {"tt", NULL, true},
+    {"ref", &ref_backend, false}, {"ttsim", &ttsim_backend, false}, {"sim", &sim_backend, true}, {"tt", NULL, true},
     {"cuda", NULL, true},
 };
 
@@ -44,8 +44,15 @@ ingot_status device_open(const ingot_device_options *options, struct device **de
 {
     const struct backend *backend;
     TRY(find_backend(options->name, &backend, err));
-    return backend->open(&(struct device_options){.library = options->ttsim_library, .threads = options->threads},
-                         device, err);
+    const char *colon = options->name ? strchr(options->name, ':') : NULL;
+    struct device_options given = {
+        .variant = colon ? colon + 1 : NULL,
+        .library = options->ttsim_library,
+        .threads = options->threads,
+        .hazard_seed = options->hazard_seed,
+        .timing_only = options->timing_only,
+    };
+    return backend->open(&given, device, err);
 }
 
 void device_close(struct device *device)

@@ -29,8 +29,16 @@ struct capacity {
 };
 
 struct device_options {
-    const char *library; /* ttsim: the path of its shared library; NULL if the user named none */
-    uint32_t threads;    /* CPU: 0 for every core the process may use */
+    const char *variant;  /* what follows the colon in the device's name; NULL if nothing does */
+    const char *library;  /* ttsim: the path of its shared library; NULL if the user named none */
+    uint32_t threads;     /* CPU: 0 for every core the process may use */
+    uint64_t hazard_seed; /* sim: unless 0, checks for hazards, and seeds its garbage and its delays */
+    bool timing_only;     /* the results will not be looked at, so a simulator need not compute them */
+};
+
+/* Since a device with a timing model was opened. */
+struct modelled_time {
+    double seconds, dram_busy_seconds;
 };
 
 struct device_info {
@@ -39,6 +47,7 @@ struct device_info {
     uint64_t memory_bytes; /* free for weights and cache */
     double bandwidth;      /* bytes a second by the maker's figure; 0 where it has to be measured */
     bool simulated;        /* wall time on it says nothing about the hardware */
+    bool modelled;         /* it keeps the time that the hardware would take */
 };
 
 /* A back end's own state starts with this. */
@@ -46,6 +55,21 @@ struct device {
     const struct backend *backend;
     struct device_info info;
 };
+
+/* What one worker did for one op in a step. */
+enum wait { WAIT_WEIGHTS, WAIT_OPERANDS, WAIT_CACHE, WAIT_COUNT };
+
+struct span {
+    const struct op *op;      /* NULL for sending the logits to the host */
+    uint32_t worker;          /* a core or a thread, from 0 */
+    double start, end;        /* seconds from the start of the step */
+    double waits[WAIT_COUNT]; /* how much of that it waited for each; zero where the device cannot tell */
+};
+
+typedef void span_handler(void *context, const struct span *span);
+
+/* A stage of a device's examination has passed, and this is what it found. */
+typedef void finding_handler(void *context, const char *stage, const char *finding);
 
 struct backend {
     const char *name; /* as --device spells it */
@@ -58,4 +82,15 @@ struct backend {
     ingot_status (*write_block)(struct device *device, uint32_t cache, uint32_t block, const float *keys,
                                 const float *values, ingot_error *err);
     void (*close)(struct device *device); /* also after a failed load */
+
+    /* The rest may be NULL. */
+
+    /* A step that afterwards reports its spans, in any order. */
+    ingot_status (*profile)(struct device *device, const struct step *step, span_handler *handle, void *context,
+                            ingot_error *err);
+    /* For a device whose info says `modelled`. */
+    struct modelled_time (*modelled_time)(struct device *device);
+    /* Tests the device stage by stage, opening it itself. The first failure ends it, and says what to do. */
+    ingot_status (*examine)(const struct device_options *options, finding_handler *handle, void *context,
+                            ingot_error *err);
 };

@@ -7,8 +7,8 @@
 #include "tensix/loader.h"
 #include "tensix/tensix.h"
 
-static ingot_status open_card(const struct backend *backend, struct link *link, struct device **device,
-                              ingot_error *err)
+static ingot_status open_card(const struct backend *backend, const struct device_options *options, struct link *link,
+                              struct device **device, ingot_error *err)
 {
     struct card card;
     TRY(card_open(link, &card, err));
@@ -19,6 +19,7 @@ static ingot_status open_card(const struct backend *backend, struct link *link, 
     }
     tensix->card = card;
     tensix->cores_used = card.grid.n_cores;
+    tensix->timing_only = options->timing_only && link->ops->modelled_time;
     tensix->device.backend = backend;
     struct device_info *info = &tensix->device.info;
     (void)snprintf(info->description, sizeof info->description, "Blackhole on %s, %u cores, %u DRAM banks", link->name,
@@ -27,6 +28,7 @@ static ingot_status open_card(const struct backend *backend, struct link *link, 
     info->memory_bytes = (uint64_t)card.grid.n_banks * BANK_BYTES;
     info->bandwidth = card.grid.n_banks * BANK_BYTES_PER_SECOND;
     info->simulated = link->simulated;
+    info->modelled = link->ops->modelled_time;
     *device = &tensix->device;
     return INGOT_OK;
 }
@@ -34,8 +36,15 @@ static ingot_status open_card(const struct backend *backend, struct link *link, 
 static ingot_status open_ttsim(const struct device_options *options, struct device **device, ingot_error *err)
 {
     struct link *link = NULL;
-    TRY(link_open_ttsim(options->library, &link, err));
-    return open_card(&ttsim_backend, link, device, err);
+    TRY(link_open_ttsim(options, &link, err));
+    return open_card(&ttsim_backend, options, link, device, err);
+}
+
+static ingot_status open_sim(const struct device_options *options, struct device **device, ingot_error *err)
+{
+    struct link *link = NULL;
+    TRY(link_open_sim(options, &link, err));
+    return open_card(&sim_backend, options, link, device, err);
 }
 
 /* Scheduling reads the weights, so a model that is far too large is turned away before that. */
@@ -93,4 +102,14 @@ static void close_device(struct device *device)
     free(tensix);
 }
 
-const struct backend ttsim_backend = {"ttsim", open_ttsim, load, tensix_step, write_block, close_device};
+static struct modelled_time modelled_time(struct device *device)
+{
+    struct link *link = ((struct tensix *)device)->card.link;
+    return link->ops->modelled_time(link);
+}
+
+#define ON_EVERY_LINK .load = load, .step = tensix_step, .write_block = write_block, .close = close_device
+
+const struct backend sim_backend = {"sim", open_sim, ON_EVERY_LINK, .profile = tensix_profile,
+                                    .modelled_time = modelled_time};
+const struct backend ttsim_backend = {"ttsim", open_ttsim, ON_EVERY_LINK};

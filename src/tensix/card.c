@@ -13,7 +13,13 @@ _Static_assert((int)WINDOW_OTHERS < (int)LINK_WINDOWS, "a link has too few windo
 #define TELEMETRY_VALUES 0x80030430U
 #define TELEMETRY_TABLE 0x80030434U
 
-enum { TAG_ENABLED_COLUMNS = 34, TAG_ENABLED_BANKS = 36, TAG_FIRMWARE_PORTS = 72, MAX_TELEMETRY_ENTRIES = 1024 };
+enum {
+    TAG_CLOCK_MHZ = 14,
+    TAG_ENABLED_COLUMNS = 34,
+    TAG_ENABLED_BANKS = 36,
+    TAG_FIRMWARE_PORTS = 72,
+    MAX_TELEMETRY_ENTRIES = 1024
+};
 
 static uint32_t window_for(const struct card *card, uint32_t first, uint32_t last)
 {
@@ -58,7 +64,7 @@ ingot_status card_read(struct card *card, uint32_t coordinate, uint64_t address,
 {
     TRY(check_coordinate(card, coordinate, err));
     transfer(card, coordinate, coordinate, address, data, NULL, bytes);
-    return INGOT_OK;
+    return link_check(card->link, err);
 }
 
 ingot_status card_write(struct card *card, uint32_t coordinate, uint64_t address, const void *data, size_t bytes,
@@ -66,7 +72,7 @@ ingot_status card_write(struct card *card, uint32_t coordinate, uint64_t address
 {
     TRY(check_coordinate(card, coordinate, err));
     transfer(card, coordinate, coordinate, address, NULL, data, bytes);
-    return INGOT_OK;
+    return link_check(card->link, err);
 }
 
 void card_broadcast(struct card *card, uint64_t address, const void *data, size_t bytes)
@@ -87,6 +93,7 @@ static ingot_status read_grid(struct card *card, ingot_error *err)
     uint64_t table = read_management_word(card, TELEMETRY_TABLE);
     uint64_t values = read_management_word(card, TELEMETRY_VALUES);
     uint32_t entries = table && values ? read_management_word(card, table + sizeof(uint32_t)) : 0;
+    TRY(link_check(card->link, err));
     if (entries == 0 || entries > MAX_TELEMETRY_ENTRIES)
         return FAIL(err, INGOT_DEVICE, "the card's firmware publishes no telemetry");
 
@@ -94,6 +101,8 @@ static ingot_status read_grid(struct card *card, ingot_error *err)
     for (uint32_t i = 0; i < entries; i++) {
         uint32_t entry = read_management_word(card, table + (2 + i) * sizeof(uint32_t));
         uint64_t value = values + (entry >> 16) * sizeof(uint32_t);
+        if ((uint16_t)entry == TAG_CLOCK_MHZ)
+            card->clock_hz = read_management_word(card, value) * 1e6;
         if ((uint16_t)entry == TAG_ENABLED_COLUMNS)
             harvesting.columns = read_management_word(card, value);
         if ((uint16_t)entry == TAG_ENABLED_BANKS)

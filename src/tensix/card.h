@@ -7,6 +7,7 @@
 struct card {
     struct link *link;
     struct grid grid;
+    double clock_hz;               /* as it was opened */
     struct aim aims[LINK_WINDOWS]; /* aiming a window is slow, so each stays where it was */
 };
 
@@ -19,5 +20,5 @@ ingot_status card_read(struct card *card, uint32_t coordinate, uint64_t address,
 ingot_status card_write(struct card *card, uint32_t coordinate, uint64_t address, const void *data, size_t bytes,
                         ingot_error *err);
 
-/* To the same address in every core. */
+/* To the same address in every core. A failure shows in the next read or write. */
 void card_broadcast(struct card *card, uint64_t address, const void *data, size_t bytes);

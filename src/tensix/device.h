@@ -8,6 +8,7 @@ struct tensix {
     struct device device;
     struct card card;
     uint32_t cores_used; /* the whole grid, unless it is lowered before the load */
+    bool timing_only;    /* on a simulator that computes nothing, so the weights stay off it */
     const struct plan *plan;
     struct schedule schedule;
     struct placement placement;
@@ -26,3 +27,7 @@ ingot_status tensix_step(struct device *device, const struct step *step, ingot_e
  * and waiting. */
 uint32_t tensix_write_record(struct tensix *tensix, const struct step *step);
 ingot_status tensix_run_record(struct tensix *tensix, uint32_t record_bytes, ingot_error *err);
+
+/* profile.c */
+ingot_status tensix_profile(struct device *device, const struct step *step, span_handler *handle, void *context,
+                            ingot_error *err);

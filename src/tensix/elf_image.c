@@ -45,3 +45,36 @@ ingot_status elf_parse(const uint8_t *file, size_t size, struct elf_image *image
     }
     return INGOT_OK;
 }
+
+static bool read_section(const uint8_t *file, size_t size, size_t index, Elf32_Shdr *section)
+{
+    Elf32_Ehdr header;
+    memcpy(&header, file, sizeof header);
+    size_t offset = header.e_shoff + index * sizeof *section;
+    if (index >= header.e_shnum || !is_within(size, offset, sizeof *section))
+        return false;
+    memcpy(section, file + offset, sizeof *section);
+    return section->sh_type == SHT_NOBITS || is_within(size, section->sh_offset, section->sh_size);
+}
+
+bool elf_next_function(const uint8_t *file, size_t size, size_t *cursor, struct elf_function *function)
+{
+    Elf32_Shdr symbols = {0};
+    Elf32_Shdr names;
+    for (size_t index = 0; symbols.sh_type != SHT_SYMTAB; index++)
+        if (!read_section(file, size, index, &symbols))
+            return false;
+    if (!read_section(file, size, symbols.sh_link, &names) || names.sh_type != SHT_STRTAB)
+        return false;
+    const char *text = (const char *)file + names.sh_offset;
+    while (*cursor < symbols.sh_size / sizeof(Elf32_Sym)) {
+        Elf32_Sym symbol;
+        memcpy(&symbol, file + symbols.sh_offset + (*cursor)++ * sizeof symbol, sizeof symbol);
+        if (ELF32_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_name < names.sh_size &&
+            memchr(text + symbol.st_name, 0, names.sh_size - symbol.st_name)) {
+            *function = (struct elf_function){symbol.st_value, symbol.st_size, text + symbol.st_name};
+            return true;
+        }
+    }
+    return false;
+}

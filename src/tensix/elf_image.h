@@ -19,3 +19,11 @@ struct elf_image {
 
 /* The segments point into `file`. */
 ingot_status elf_parse(const uint8_t *file, size_t size, struct elf_image *image, ingot_error *err);
+
+struct elf_function {
+    uint32_t address, bytes;
+    const char *name; /* in the file */
+};
+
+/* Walks the symbols of a file that elf_parse accepts, from a `cursor` of 0. False past the last. */
+bool elf_next_function(const uint8_t *file, size_t size, size_t *cursor, struct elf_function *function);

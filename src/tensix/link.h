@@ -1,7 +1,8 @@
 /* A link is the way to one card. It gives the host PCI windows and pinned memory, and nothing else. */
 #pragma once
 
-#include "ingot.h"
+#include "model/backend.h"
+#include "tensix/protocol/layout.h"
 
 enum { WINDOW_BYTES = 2 << 20, LINK_WINDOWS = 10 };
 
@@ -22,7 +23,8 @@ struct link {
     const struct link_ops *ops;
     const char *name;
     bool simulated;
-    double patience; /* seconds of the device's time without progress, after which it has hung */
+    double patience;     /* seconds of the device's time without progress, after which it has hung */
+    ingot_error failure; /* once its status is set, the link does nothing more, and what it reads means nothing */
 };
 
 struct link_ops {
@@ -35,7 +37,24 @@ struct link_ops {
     /* Lets the device run for a moment, and returns how many seconds of its time that was. */
     double (*pause)(struct link *link);
     void (*close)(struct link *link);
+
+    /* The rest may be NULL. */
+
+    /* For a device that checks programs: the one that will run, and all of L1 that it may write. */
+    void (*declare)(struct link *link, const ingot_program *program, const struct region *writable, size_t n_writable);
+    /* For a device with a timing model. */
+    struct modelled_time (*modelled_time)(struct link *link);
 };
 
+static inline ingot_status link_check(const struct link *link, ingot_error *err)
+{
+    if (link->failure.status != INGOT_OK && err)
+        *err = link->failure;
+    return link->failure.status;
+}
+
 /* Tenstorrent's simulator, from its shared library. A process can have one open at a time. */
-ingot_status link_open_ttsim(const char *library, struct link **link, ingot_error *err);
+ingot_status link_open_ttsim(const struct device_options *options, struct link **link, ingot_error *err);
+
+/* Our own. */
+ingot_status link_open_sim(const struct device_options *options, struct link **link, ingot_error *err);

@@ -62,13 +62,16 @@ static ingot_status load_image(struct card *card, const ingot_program_image *sou
     return INGOT_OK;
 }
 
-ingot_status cores_load(struct card *card, const ingot_program *program, ingot_error *err)
+ingot_status cores_load(struct card *card, const ingot_program *program, const struct region *writable,
+                        size_t n_writable, ingot_error *err)
 {
     for (size_t i = 0; i < program->n_images; i++)
         TRY(load_image(card, &program->images[i], err));
     broadcast_word(card, COMPUTE_RESET_OVERRIDES, 1U << 0 | 1U << 1 | 1U << 2);
     broadcast_word(card, READER_RESET_OVERRIDE, 1);
-    return INGOT_OK;
+    if (card->link->ops->declare)
+        card->link->ops->declare(card->link, program, writable, n_writable);
+    return link_check(card->link, err);
 }
 
 ingot_status core_start(struct card *card, const ingot_program *program, uint32_t coordinate, ingot_error *err)

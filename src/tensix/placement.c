@@ -288,6 +288,8 @@ static ingot_status cut_l1(struct placer *p, ingot_error *err)
     layout->values = (struct region){take(&end, p->schedule->l1_bytes), (uint32_t)p->schedule->l1_bytes};
     layout->record = (struct region){take(&end, record_bytes), (uint32_t)record_bytes};
     layout->queue = take(&end, longest_queue * sizeof(struct descriptor));
+    uint32_t times_bytes = longest_queue * (uint32_t)sizeof(struct job_times);
+    layout->times = (struct region){take(&end, times_bytes), times_bytes};
     layout->rings[RING_OPERANDS] = take_ring(&end, OPERAND_BLOCK_BYTES, OPERAND_RING_BLOCKS);
     layout->rings[RING_CACHE] = take_ring(&end, CACHE_TILE_BYTES, cache_pages);
     layout->rings[RING_RESULTS] = take_ring(&end, TILE_BYTES, RESULT_RING_BLOCKS);

@@ -56,7 +56,6 @@ static ingot_status read_mailbox(struct tensix *tensix, uint32_t core, struct ma
 /* The hub is in the middle of a job whenever it waits for the others, so it is blamed last. */
 static ingot_status report_hang(struct tensix *tensix, ingot_error *err)
 {
-    tensix->hung = true;
     struct mailbox mailbox = {0};
     uint32_t core = tensix->cores_used;
     do
@@ -78,6 +77,7 @@ static ingot_status await_step(struct tensix *tensix, ingot_error *err)
     double waited = 0;
     while (host_mailbox(tensix)->released != target) {
         waited += link->ops->pause(link);
+        TRY(link_check(link, err));
         if (waited < link->patience)
             continue;
         struct mailbox hub;
@@ -121,8 +121,9 @@ ingot_status tensix_run_record(struct tensix *tensix, uint32_t record_bytes, ing
     atomic_thread_fence(memory_order_seq_cst);
     TRY(card_write(&tensix->card, tensix->card.grid.cores[HUB_CORE], L1_MAILBOX + offsetof(struct mailbox, doorbell),
                    &doorbell, sizeof doorbell, err));
-    TRY(await_step(tensix, err));
-    return collect_refusals(tensix, err);
+    ingot_status status = await_step(tensix, err);
+    tensix->hung = status != INGOT_OK;
+    return tensix->hung ? status : collect_refusals(tensix, err);
 }
 
 ingot_status tensix_step(struct device *device, const struct step *step, ingot_error *err)

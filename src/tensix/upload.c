@@ -48,18 +48,32 @@ static ingot_status upload_queue(struct tensix *tensix, uint32_t core, ingot_err
                       queue->count * sizeof(struct descriptor), err);
 }
 
+static ingot_status load_program(struct tensix *tensix, ingot_error *err)
+{
+    const struct core_layout *layout = &tensix->placement.layout;
+    struct region writable[RING_COUNT + 5] = {[RING_COUNT] = {L1_MAILBOX, sizeof(struct mailbox)},
+                                              {L1_SCRATCH, L1_SCRATCH_BYTES},
+                                              layout->record,
+                                              layout->values,
+                                              layout->times};
+    for (size_t i = 0; i < RING_COUNT; i++)
+        writable[i] = (struct region){layout->rings[i].address, layout->rings[i].pages * layout->rings[i].page_bytes};
+    return cores_load(&tensix->card, &resident_program, writable, COUNT_OF(writable), err);
+}
+
 ingot_status tensix_upload(struct tensix *tensix, uint32_t context, ingot_error *err)
 {
     struct card *card = &tensix->card;
     const struct region *logits = &tensix->placement.layout.logits;
     cores_stop(card);
     TRY(card->link->ops->pin(card->link, (size_t)logits->address + logits->bytes, &tensix->host, err));
-    TRY(cores_load(card, &resident_program, err));
+    TRY(load_program(tensix, err));
 
     static const uint8_t zeros[L1_ZEROS + L1_ZEROS_BYTES - L1_MAILBOX];
     card_broadcast(card, L1_MAILBOX, zeros, sizeof zeros);
     for (uint32_t core = 0; core < tensix->cores_used; core++) {
-        TRY(upload_constants(tensix, core, context, err));
+        if (!tensix->timing_only)
+            TRY(upload_constants(tensix, core, context, err));
         TRY(upload_queue(tensix, core, err));
     }
     /* A core with nothing to do stays in reset. */

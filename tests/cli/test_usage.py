@@ -56,7 +56,7 @@ def test_bad_usage(line, words):
     assert words in refusal(*line.split(), status=2)
 
 
-@pytest.mark.parametrize("device", ["cuda", "cuda:1", "tt:0", "sim:p150"])
+@pytest.mark.parametrize("device", ["cuda", "cuda:1", "tt:0"])
 def test_a_device_that_is_not_built(model, device):
     assert "not in this build" in refusal("run", model, "-p", "a", "--device", device)
 

@@ -17,15 +17,20 @@ static const double tensix_tolerances[ROUNDING_COUNT] = {1e-2, 1e-2, 1e-2, 1e-2}
 static const struct subject {
     const struct backend *backend;
     const double *tolerances;
+    bool is_tensix;
     const char *library_variable; /* for a simulator: the environment variable that names it */
 } subjects[] = {
-    {&ref_backend, ref_tolerances, NULL},          {&cpu_backend, cpu_tolerances, NULL},
-    {&cpu_avx512_backend, cpu_tolerances, NULL},   {&cpu_avx2_backend, cpu_tolerances, NULL},
-    {&cpu_portable_backend, cpu_tolerances, NULL}, {&ttsim_backend, tensix_tolerances, "TT_METAL_SIMULATOR"},
+    {&ref_backend, ref_tolerances, false, NULL},
+    {&cpu_backend, cpu_tolerances, false, NULL},
+    {&cpu_avx512_backend, cpu_tolerances, false, NULL},
+    {&cpu_avx2_backend, cpu_tolerances, false, NULL},
+    {&cpu_portable_backend, cpu_tolerances, false, NULL},
+    {&sim_backend, tensix_tolerances, true, NULL},
+    {&ttsim_backend, tensix_tolerances, true, "TT_METAL_SIMULATOR"},
 };
 
 static const struct subject *subject;
-static struct device_options options;
+static struct device_options options = {.hazard_seed = 1};
 static struct trial *trial;
 
 static void run_case(void **state)
@@ -51,7 +56,7 @@ static int run_cases(void)
         return EXIT_FAILURE;
     size_t n_tests = 0;
     for (const struct op_case *c = op_cases; c < op_cases + n_op_cases; c++)
-        if (!c->host_only || !subject->library_variable)
+        if (!c->host_only || !subject->is_tensix)
             tests[n_tests++] = (struct CMUnitTest){c->name, run_case, NULL, finish_case, (void *)c};
     int failures = _cmocka_run_group_tests(subject->backend->name, tests, n_tests, NULL, NULL);
     free(tests);

@@ -8,5 +8,7 @@ target_compile_definitions(test_tensix_programs PRIVATE READELF="${RISCV_READELF
 foreach(name dataflow op_pairs refusals)
     ingot_test(tensix_${name} ${name}.c fixture.c)
     target_link_libraries(test_tensix_${name} PRIVATE op_harness)
-    set_tests_properties(tensix_${name} PROPERTIES SKIP_RETURN_CODE 77)
+    add_test(NAME tensix_${name}_p100 COMMAND test_tensix_${name} sim:p100)
+    add_test(NAME tensix_${name}_ttsim COMMAND test_tensix_${name} ttsim)
+    set_tests_properties(tensix_${name}_ttsim PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

@@ -109,12 +109,12 @@ static void test_a_missing_tile_is_never_touched(void **state)
                    "no tile at (8, 5)");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         ON_GRID(test_a_step_is_one_doorbell),           ON_GRID(test_weights_spread_over_every_core_and_bank),
         ON_GRID(test_an_odd_head_size_is_refused),      ON_GRID(test_a_cache_past_dram_is_refused),
         ON_GRID(test_block_tables_past_l1_are_refused), ON_GRID(test_a_missing_tile_is_never_touched),
     };
-    return has_simulator() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
+    return choose_simulator(argc, argv) ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
 }

@@ -6,10 +6,17 @@
 #include "tensix/tensix.h"
 
 static const double tolerance = 1e-2;
-static struct device_options options;
+static const struct backend *backend = &sim_backend;
+static struct device_options options = {.hazard_seed = 1};
 
-bool has_simulator(void)
+bool choose_simulator(int argc, char **argv)
 {
+    const char *name = argc > 1 ? argv[1] : "sim";
+    if (strcmp(name, "ttsim") != 0) {
+        options.variant = strchr(name, ':') ? strchr(name, ':') + 1 : NULL;
+        return true;
+    }
+    backend = &ttsim_backend;
     options.library = getenv("TT_METAL_SIMULATOR");
     if (options.library && *options.library)
         return true;
@@ -19,13 +26,13 @@ bool has_simulator(void)
 
 int trial_on_grid(void **state)
 {
-    *state = trial_create(&ttsim_backend, options, tolerance);
+    *state = trial_create(backend, options, tolerance);
     return 0;
 }
 
 static ingot_status open_one_core(const struct device_options *given, struct device **device, ingot_error *err)
 {
-    ingot_status status = ttsim_backend.open(given, device, err);
+    ingot_status status = backend->open(given, device, err);
     if (status == INGOT_OK)
         ((struct tensix *)*device)->cores_used = 1;
     return status;
@@ -34,7 +41,7 @@ static ingot_status open_one_core(const struct device_options *given, struct dev
 int trial_on_one_core(void **state)
 {
     static struct backend one_core;
-    one_core = ttsim_backend;
+    one_core = *backend;
     one_core.open = open_one_core;
     *state = trial_create(&one_core, options, tolerance);
     return 0;

@@ -7,8 +7,8 @@
 
 enum { EXIT_SKIPPED = 77 };
 
-/* False, and says so, if there is no simulator to run on. */
-bool has_simulator(void);
+/* From a program's arguments: `sim`, `sim:p100` or `ttsim`. False, and says so, if that one is not here. */
+bool choose_simulator(int argc, char **argv);
 
 /* cmocka's set-up and tear-down; the state is the trial. */
 int trial_on_grid(void **state);

@@ -103,11 +103,11 @@ static void test_a_whole_model(void **state)
     trial_run(trial, trial_rows(trial, blocks, 0, 70), 70);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(test_every_ordered_pair, trial_on_one_core, end_trial),
         cmocka_unit_test_setup_teardown(test_a_whole_model, trial_on_one_core, end_trial),
     };
-    return has_simulator() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
+    return choose_simulator(argc, argv) ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
 }

@@ -208,11 +208,13 @@ static void test_a_hang_ends_in_an_error(void **state)
     char words[64];
     (void)snprintf(words, sizeof words, "hung: core (%u, %u)", COORDINATE_X(coordinate), COORDINATE_Y(coordinate));
     tensix->card.link->patience = 1e-4;
-    assert_refused(tensix_step(bench.trial->device, &bench.step, &err), INGOT_DEVICE, words);
+    bool sees_deadlocks = tensix->card.link->ops->declare;
+    assert_refused(tensix_step(bench.trial->device, &bench.step, &err), INGOT_DEVICE,
+                   sees_deadlocks ? "deadlock" : words);
     assert_refused(tensix_step(bench.trial->device, &bench.step, &err), INGOT_DEVICE, "hung in an earlier step");
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         ON_GRID(test_unknown_flags),
@@ -224,5 +226,5 @@ int main(void)
         ON_GRID(test_rows_that_point_outside),
         ON_GRID(test_a_hang_ends_in_an_error),
     };
-    return has_simulator() ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
+    return choose_simulator(argc, argv) ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
 }

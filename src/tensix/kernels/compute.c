@@ -2,6 +2,7 @@
  * same calls, and each issues only the instructions of its own units. */
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
+#include "tensix/kernels/ring.h"
 #include "tensix/kernels/units/matrix.h"
 #include "tensix/kernels/units/pack.h"
 #include "tensix/kernels/units/unpack.h"
@@ -34,5 +35,7 @@ void kernel_main(void)
         const struct descriptor *descriptor = job_take();
         if (job.strips > 0 && parts[descriptor->op])
             parts[descriptor->op](descriptor);
+        if (ON_UNPACK)
+            ring_log_waits();
     }
 }

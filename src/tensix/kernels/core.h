@@ -19,6 +19,12 @@ static inline const struct descriptor *queued(uint32_t index)
     return (const struct descriptor *)core->queue + index;
 }
 
+/* The low half of the core's wall clock (BlackholeA0/TensixTile/DebugTimestamper). */
+static inline uint32_t cycles_now(void)
+{
+    return WORD_AT(0xFFB121F0U);
+}
+
 /* Empties the data cache, which nothing keeps coherent (BlackholeA0/TensixTile/BabyRISCV/MemoryOrdering). */
 ALWAYS_INLINE void fence(void)
 {

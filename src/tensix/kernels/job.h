@@ -18,6 +18,11 @@ void job_finish(void);
 /* Notes that the job cannot be done as asked. The core's first refusal in a step goes to the host. */
 void refuse(enum refusal refusal);
 
+static inline volatile struct job_times *job_times(void)
+{
+    return (volatile struct job_times *)core->times.address + job.index;
+}
+
 /* The job's strips of a core's `index`th own tile of a value. */
 static inline uint32_t own_tile_address(struct value value, uint32_t index)
 {

@@ -77,6 +77,8 @@ ALWAYS_INLINE bool issue(enum noc noc, uint32_t control, struct noc_address targ
         return false;
     }
     volatile struct initiator *initiator = own_initiator(noc);
+    while (initiator->busy)
+        continue;
     initiator->target.low = target.low;
     initiator->target.high = target.high;
     initiator->target.coordinate = target.coordinate;
@@ -87,9 +89,8 @@ ALWAYS_INLINE bool issue(enum noc noc, uint32_t control, struct noc_address targ
     initiator->control = control;
     initiator->length = length;
     initiator->busy = 1;
-    /* Frees the registers for the next request, and keeps a look at the counters from overtaking this one. */
-    while (initiator->busy)
-        continue;
+    /* Keeps a look at the counters from overtaking this request (BlackholeA0/NoC/Counters). */
+    (void)initiator->busy;
     return true;
 }
 

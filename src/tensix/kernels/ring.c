@@ -1,8 +1,11 @@
 #include "tensix/kernels/ring.h"
 
+#include "tensix/kernels/job.h"
+
 static struct {
     uint32_t page;   /* where this end stands */
     uint32_t passed; /* pages taken or popped, ever */
+    uint32_t waited; /* cycles, in this job */
 } ends[RING_COUNT];
 
 static uint32_t address_of_end(enum ring_id ring)
@@ -39,7 +42,9 @@ void ring_push(enum ring_id ring, uint32_t pages)
 
 uint32_t ring_front(enum ring_id ring, uint32_t pages)
 {
+    uint32_t start = cycles_now();
     WAIT_UNTIL(mailbox->pushed[ring] - ends[ring].passed >= pages);
+    ends[ring].waited += cycles_now() - start;
     return address_of_end(ring);
 }
 
@@ -47,4 +52,12 @@ void ring_pop(enum ring_id ring, uint32_t pages)
 {
     advance(ring, pages);
     mailbox->popped[ring] = ends[ring].passed;
+}
+
+void ring_log_waits(void)
+{
+    for (enum ring_id ring = 0; ring < RING_COUNT; ring++) {
+        job_times()->waited[ring] = ends[ring].waited;
+        ends[ring].waited = 0;
+    }
 }

@@ -11,3 +11,6 @@ void ring_push(enum ring_id ring, uint32_t pages);
 /* The consumer waits for the oldest block, and pops it once nothing reads it any more. */
 uint32_t ring_front(enum ring_id ring, uint32_t pages);
 void ring_pop(enum ring_id ring, uint32_t pages);
+
+/* Puts how long ring_front has waited into the job's times, and starts again from zero. */
+void ring_log_waits(void);

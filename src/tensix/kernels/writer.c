@@ -35,11 +35,13 @@ void kernel_main(void)
     for (;;) {
         job_finish();
         const struct descriptor *descriptor = job_take();
+        job_times()->start = cycles_now();
         if (job.strips > 0 && parts[descriptor->op])
             parts[descriptor->op](descriptor);
         await_the_others();
         noc_await_writes();
         report_refusal();
+        job_times()->end = cycles_now();
         /* These two run even when refused: the whole grid waits on them. */
         if (is_barrier(descriptor))
             parts[descriptor->op](descriptor);

@@ -65,7 +65,7 @@ struct core_layout {
     uint32_t n_phases;         /* in a step, the hub's opening phase included */
     uint32_t n_descriptors;    /* in this core's queue */
     uint32_t queue;
-    struct region record, values;               /* in L1, the same on every core */
+    struct region record, values, times;        /* in L1, the same on every core */
     struct region caches, weights;              /* in DRAM, the same in every bank */
     struct region logits;                       /* in host memory */
     uint32_t host_low, host_high;               /* where host memory starts, behind the PCIe tile */

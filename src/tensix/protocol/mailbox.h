@@ -10,6 +10,13 @@ struct job {
     uint32_t quads;               /* how many of those strips' quads hold rows */
 };
 
+/* Each descriptor's last run, in cycles. The writer and the unpack processor each fill in their own line. */
+struct job_times {
+    _Alignas(16) uint32_t start;
+    uint32_t end;
+    _Alignas(16) uint32_t waited[RING_COUNT]; /* for the reader */
+};
+
 struct refusal_report {
     uint32_t refusal, index;
 };

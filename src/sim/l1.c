@@ -1,0 +1,89 @@
+/* A core's L1, and who is in the middle of using which part of it. */
+#include <string.h>
+
+#include "sim/chip.h"
+
+void sim_allow_writes(struct sim *sim, uint32_t address, uint32_t bytes)
+{
+    if (sim->n_writable < MOST_WRITABLE_REGIONS)
+        sim->writable[sim->n_writable++] = (struct span_of_l1){address, bytes, NULL};
+}
+
+uint8_t *l1_memory(struct tile *tile, uint64_t address, uint32_t bytes)
+{
+    if (address > L1_SIZE || bytes > L1_SIZE - address)
+        stop(tile->sim, "%u bytes at %#llx are not in L1", bytes, (unsigned long long)address);
+    return tile->l1 + address;
+}
+
+static bool is_writable(const struct sim *sim, uint32_t address, uint32_t bytes)
+{
+    for (const struct span_of_l1 *region = sim->writable; region < sim->writable + sim->n_writable; region++)
+        if (address >= region->address && address + bytes <= region->address + region->bytes)
+            return true;
+    return sim->n_writable == 0;
+}
+
+static bool any_in(const uint16_t *counts, uint32_t address, uint32_t bytes)
+{
+    uint16_t any = 0;
+    for (size_t line = address / LINE_BYTES; line < DIV_UP(address + bytes, LINE_BYTES); line++)
+        any |= counts[line];
+    return any;
+}
+
+void l1_check(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, const char *what)
+{
+    if (!tile->shadow)
+        return;
+    const char *fault = NULL;
+    if (any_in(tile->shadow->writers, address, bytes))
+        fault = "a transfer or the packer may still be writing there";
+    else if (access == WRITING && any_in(tile->shadow->readers, address, bytes))
+        fault = "a transfer or an unpacker may still be reading there";
+    else if (access == WRITING && !is_writable(tile->sim, address, bytes))
+        fault = "that is outside the regions that the host declared";
+    if (fault)
+        stop(tile->sim, "%s %s %u bytes at %#x of core (%u, %u), but %s", what, access == WRITING ? "writes" : "reads",
+             bytes, address, tile->x, tile->y, fault);
+}
+
+static void count(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, int change)
+{
+    if (!tile->shadow)
+        return;
+    uint16_t *counts = access == WRITING ? tile->shadow->writers : tile->shadow->readers;
+    for (size_t line = address / LINE_BYTES; line < DIV_UP(address + bytes, LINE_BYTES); line++)
+        counts[line] += change;
+}
+
+void l1_hold(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, const char *what)
+{
+    l1_check(tile, address, bytes, access, what);
+    count(tile, address, bytes, access, 1);
+}
+
+void l1_release(struct tile *tile, uint32_t address, uint32_t bytes, enum access access)
+{
+    count(tile, address, bytes, access, -1);
+}
+
+/* A write of one line is a flag, whose old value is only late. Anything longer is data, whose old value is wrong. */
+void l1_note_write(struct tile *tile, uint32_t address, uint32_t bytes)
+{
+    if (!tile->shadow)
+        return;
+    uint32_t first = address / LINE_BYTES;
+    uint32_t lines = DIV_UP(address + bytes, LINE_BYTES) - first;
+    memset(tile->shadow->written + first, true, lines);
+    for (struct hart *hart = tile->harts; lines > 1 && hart < tile->harts + HART_COUNT; hart++)
+        for (struct data_line *line = hart->data_cache; line < hart->data_cache + DATA_CACHE_LINES; line++)
+            line->outdated |= line->number - 1 - first < lines;
+}
+
+void l1_fill_with_garbage(struct tile *tile)
+{
+    for (size_t line = 0; tile->shadow && line < L1_LINES; line++)
+        if (!tile->shadow->written[line])
+            fill_with_garbage(tile->sim, tile->l1 + line * LINE_BYTES, LINE_BYTES);
+}
