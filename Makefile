@@ -55,7 +55,7 @@ lint-tools:
 # clang-tidy reads the build's flags and generated headers. Device kernels have other flags, and a target of their own.
 lint: lint-tools test-build build/venv/tests.installed build/venv/.ci.installed
 	find $(C_FOLDERS) -name '*.[ch]' | xargs clang-format --dry-run --Werror
-	find $(C_FOLDERS) -name '*.c' ! -path '*/tensix/kernels/*' | xargs -n 1 -P $(JOBS) \
+	find $(C_FOLDERS) -name '*.c' ! -path '*/kernels/*' -o -path 'src/cpu/*.c' | xargs -n 1 -P $(JOBS) \
 	    clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
 	$(CMAKE_BUILD) --target tidy_kernels
 	$(PYTHON) -m ruff check

@@ -100,7 +100,7 @@ static void deal_blocks(struct scene *scene, uint32_t n_sequences, uint32_t tabl
 }
 
 /* Sets the stage for a span's rows: stale data from where the cache's live part ends, and the planted keys. */
-static void stage_span(struct scene *scene, const struct span *span)
+static void stage_span(struct scene *scene, const struct row_run *span)
 {
     const struct op_case *c = scene->c;
     if (!is_staged(c))
@@ -117,7 +117,7 @@ static void run_spans(struct scene *scene)
 {
     struct row rows[MOST_ROWS];
     uint32_t n_rows = 0;
-    for (const struct span *span = scene->c->spans; span->count; span++) {
+    for (const struct row_run *span = scene->c->spans; span->count; span++) {
         assert_true(n_rows + span->count <= MOST_ROWS);
         stage_span(scene, span);
         memcpy(rows + n_rows, trial_rows(scene->trial, scene->tables[span->sequence], span->start, span->count),
@@ -138,7 +138,7 @@ void run_attention(struct trial *trial, const struct op_case *c)
     build_plan(&scene);
 
     struct capacity capacity = {.rows = MOST_ROWS};
-    for (const struct span *span = c->spans; span->count; span++) {
+    for (const struct row_run *span = c->spans; span->count; span++) {
         capacity.context = MAX(capacity.context, span->start + span->count);
         capacity.sequences = MAX(capacity.sequences, span->sequence + 1);
     }

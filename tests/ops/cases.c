@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define SPANS(...) ((const struct span[]){__VA_ARGS__, {0}})
+#define SPANS(...) ((const struct row_run[]){__VA_ARGS__, {0}})
 #define AT(position, rows) .start = (position), .count = (rows)
 #define DECODE(length) AT((length)-1, 1)
 #define HEADS(kv, per_group, size) .kv_heads = (kv), .group = (per_group), .head_size = (size)

@@ -13,7 +13,7 @@ enum rounding {
 };
 
 /* Rows of one sequence. A list of them ends with a count of 0. */
-struct span {
+struct row_run {
     uint32_t start, count;
     uint32_t sequence;
     bool same_step; /* as the span before */
@@ -34,7 +34,7 @@ struct op_case {
     enum rope_pairing pairing;
 
     uint32_t kv_heads, group, head_size;
-    const struct span *spans;
+    const struct row_run *spans;
     bool appends;                  /* the rows' own keys and values go into the cache first */
     float first_score, last_score; /* roughly, of keys planted in the first and last live blocks; 0 for none */
     float stale;                   /* the size of keys and values in dead positions; 0 leaves them like live ones */
