@@ -44,11 +44,11 @@ static ingot_status pin(struct link *link, size_t bytes, struct pinned *pinned, 
     return INGOT_OK;
 }
 
-/* The host pauses only while it waits for the chip, so a chip that cannot move is deadlocked. */
+/* The host pauses only while it waits for the chip, so a chip that cannot move at all is deadlocked. */
 static double run(struct link *link)
 {
     double start = sim_seconds(sim_of(link));
-    if (!sim_run(sim_of(link), SECONDS_PER_PAUSE))
+    if (!sim_run(sim_of(link), SECONDS_PER_PAUSE) && sim_seconds(sim_of(link)) == start)
         sim_declare_deadlock(sim_of(link));
     note_report(link);
     return sim_seconds(sim_of(link)) - start;
