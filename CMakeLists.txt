@@ -26,6 +26,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET jansson libpcre2-8 libutf8proc)
 
+include(cmake/TensixProgram.cmake)
+
 # The library's objects. Each layer adds its sources; tests link these to reach what the library hides.
 add_library(ingot_objects OBJECT)
 target_include_directories(ingot_objects PUBLIC include src)
