@@ -119,6 +119,7 @@ static void load(const struct operation *op)
 static void store(const struct operation *op)
 {
     require(op, field(op->word, 16, 4) == LOAD_FP32 && field(op->word, 20, 4) <= FIRST_PROGRAMMABLE);
+    (void)dst_config(op->tile, op->thread);
     const uint32_t *from = operand(op, field(op->word, 20, 4));
     uint32_t address = dst_address(op);
     uint32_t first = address / QUAD_ROWS * QUAD_ROWS;

@@ -3,10 +3,7 @@
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
 #include "tensix/kernels/ring.h"
-#include "tensix/kernels/units/matrix.h"
-#include "tensix/kernels/units/pack.h"
-#include "tensix/kernels/units/unpack.h"
-#include "tensix/kernels/units/vector.h"
+#include "tensix/kernels/units/units.h"
 
 static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
     [DO_NORM] = norm_compute,   [DO_MATMUL] = matmul_compute, [DO_ELEMENTWISE] = elementwise_compute,
@@ -14,21 +11,9 @@ static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
     [DO_MERGE] = merge_compute,
 };
 
-/* A card keeps what the last program left. So whatever the helpers rely on is either set here and never changed, or
- * set by the helper that needs it. */
-static void start_units(void)
-{
-    thread_start();
-    dst_start();
-    unpack_start();
-    matrix_start();
-    vector_start();
-    pack_start();
-}
-
 void kernel_main(void)
 {
-    start_units();
+    units_start();
     for (;;) {
         drain();
         job_finish();

@@ -5,8 +5,7 @@
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
 #include "tensix/kernels/ring.h"
-#include "tensix/kernels/units/pack.h"
-#include "tensix/kernels/units/unpack.h"
+#include "tensix/kernels/units/units.h"
 
 void append_read(const struct descriptor *descriptor)
 {

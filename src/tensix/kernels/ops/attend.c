@@ -4,10 +4,7 @@
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
 #include "tensix/kernels/ops/team.h"
-#include "tensix/kernels/units/matrix.h"
-#include "tensix/kernels/units/pack.h"
-#include "tensix/kernels/units/unpack.h"
-#include "tensix/kernels/units/vector.h"
+#include "tensix/kernels/units/units.h"
 
 /* In Dst. The output's tiles and then the statistics lie close together, as in a partial result. */
 enum { OUTPUT = 0, SCORES = DST_ROWS - BLOCK_POSITION_TILES * DST_TILE };

@@ -4,9 +4,7 @@
 #include "tensix/kernels/feed.h"
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/units/pack.h"
-#include "tensix/kernels/units/unpack.h"
-#include "tensix/kernels/units/vector.h"
+#include "tensix/kernels/units/units.h"
 #include "tensix/protocol/matmul.h"
 
 enum { A = 0, B = DST_TILE }; /* in Dst; the result replaces A */

@@ -4,10 +4,7 @@
 #include "tensix/kernels/feed.h"
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/units/matrix.h"
-#include "tensix/kernels/units/pack.h"
-#include "tensix/kernels/units/unpack.h"
-#include "tensix/kernels/units/vector.h"
+#include "tensix/kernels/units/units.h"
 
 /* In Dst: a sum for each of the pass's output tiles, one tile's product of integers, and the pass's scales. */
 enum { SUMS = 0, PRODUCT = PASS_TILES * DST_TILE, SCALES = PRODUCT + DST_TILE };

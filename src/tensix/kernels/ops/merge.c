@@ -5,9 +5,7 @@
 #include "tensix/kernels/ops/ops.h"
 #include "tensix/kernels/ops/team.h"
 #include "tensix/kernels/ring.h"
-#include "tensix/kernels/units/pack.h"
-#include "tensix/kernels/units/unpack.h"
-#include "tensix/kernels/units/vector.h"
+#include "tensix/kernels/units/units.h"
 
 /* In Dst: what has been joined so far, and the next lane. */
 enum { OUTPUT = 0, STATISTICS = DST_TILE, LANE_OUTPUT = 2 * DST_TILE, LANE_STATISTICS = 3 * DST_TILE };

@@ -4,10 +4,7 @@
 #include "tensix/kernels/feed.h"
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/units/matrix.h"
-#include "tensix/kernels/units/pack.h"
-#include "tensix/kernels/units/unpack.h"
-#include "tensix/kernels/units/vector.h"
+#include "tensix/kernels/units/units.h"
 
 /* In Dst. FACTOR uses the first part of each quad; GAMMA is one strip. */
 enum { X = 0, FACTOR = DST_TILE, GAMMA = 2 * DST_TILE };

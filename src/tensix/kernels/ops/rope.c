@@ -4,9 +4,7 @@
 #include "tensix/kernels/feed.h"
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/units/pack.h"
-#include "tensix/kernels/units/unpack.h"
-#include "tensix/kernels/units/vector.h"
+#include "tensix/kernels/units/units.h"
 
 /* In Dst, in the order gathered. Adjacent pairs need the first two only: their y and sine are in the odd columns. */
 enum { X = 0, COSINES = DST_TILE, Y = 2 * DST_TILE, SINES = 3 * DST_TILE };

@@ -15,6 +15,12 @@ enum {
 
 enum unit { UNIT_VECTOR, UNIT_MATRIX, UNIT_UNPACKER, UNIT_PACKER };
 
+/* All units but the unpackers read this word, so only the thread that has Dst may write it. */
+static inline uint32_t arithmetic_word(enum number_format packed_as)
+{
+    return ARITHMETIC_FP32_DST | FORMAT_FP16 << ARITHMETIC_B_FORMAT_SHIFT | packed_as << ARITHMETIC_PACK_FORMAT_SHIFT;
+}
+
 void dst_start(void);
 
 /* What `unit` does next comes after all that was done to Dst before, and after all that was packed. */

@@ -18,6 +18,7 @@ void matrix_start(void)
     configure_thread(THREAD_IGNORE_B_FORMAT, 0);
     configure_thread(THREAD_KEEP_SOURCES, 0);
     configure(CONFIG_FORMAT_OVERRIDES, 0, IDLE_MATRIX);
+    configure(CONFIG_ARITHMETIC, arithmetic_word(FORMAT_FP32), IDLE_MATRIX);
     configure(CONFIG_ZERO_FLAGS_AND_RELU, 0, IDLE_MATRIX);
     configure(CONFIG_DST_ACCESS, 0, IDLE_MATRIX);
     /* Source A steps a face at a time, and wraps after the fourth. */

@@ -9,13 +9,10 @@ static void configure_packer(enum config word, uint32_t value)
     configure(word, value, IDLE_PACKER);
 }
 
-/* The arithmetic word is shared with the matrix and vector units, which are idle while the packer has Dst. */
 static void set_format(enum number_format format)
 {
     bool half = format == FORMAT_FP16;
     current_format = format;
-    configure_packer(CONFIG_ARITHMETIC, ARITHMETIC_FP32_DST | FORMAT_FP16 << ARITHMETIC_B_FORMAT_SHIFT |
-                                            format << ARITHMETIC_PACK_FORMAT_SHIFT);
     configure_packer(CONFIG_PACK_SOURCE_STRIDES, FACE_SIDE * (half ? 2 : 4) << PACK_ROW_STRIDE_SHIFT);
     configure_packer(CONFIG_PACK_READ, PACK_READ_32_BITS | (half ? PACK_ROUND_TO_10_BITS : 0));
     configure_packer(CONFIG_PACK_FORMATS,
@@ -42,8 +39,10 @@ void pack(uint32_t address, uint32_t dst, uint32_t strips, enum number_format fo
     dst_claim(UNIT_PACKER);
     if (!ON_PACK)
         return;
-    if (format != current_format)
+    if (format != current_format) {
+        configure_packer(CONFIG_ARITHMETIC, arithmetic_word(format));
         set_format(format);
+    }
     configure_packer(CONFIG_PACK_ADDRESS, unit_address(address));
     configure_packer(CONFIG_PACK_FIRST_ROW, dst);
     clear_counters(SETADCXY, COUNTERS_PACKER);
