@@ -159,7 +159,8 @@ typedef struct ingot_device_info {
     char description[128];
     uint64_t memory_bytes; /* free for weights and cache */
     uint32_t max_rows;     /* the most tokens that it takes at once */
-    bool simulated;        /* time spent on it says nothing about the hardware */
+    bool simulated;        /* wall time on it says nothing about the hardware */
+    bool modelled;         /* it keeps the time that the hardware would take: see ingot_session_time */
 } ingot_device_info;
 
 /* The devices that Ingot knows of, by index; NULL past the last. */
@@ -232,6 +233,54 @@ INGOT_API size_t ingot_sequence_sync(ingot_sequence *sequence, const uint32_t *t
 /* For benchmarks: replaces the sequence with `length` positions of random keys and values, without running the model.
  */
 INGOT_API ingot_status ingot_sequence_fill_random(ingot_sequence *sequence, size_t length, ingot_error *err);
+
+/* ---- Time ---- */
+
+/* Only the difference between two readings means anything. */
+typedef struct ingot_device_time {
+    double seconds; /* on a modelled device its own time, in which the host's work takes none; else wall time */
+    double dram_busy_seconds; /* the mean over the banks; NaN unless the device is modelled */
+} ingot_device_time;
+
+INGOT_API ingot_device_time ingot_session_time(const ingot_session *session);
+
+enum { INGOT_WAIT_WEIGHTS, INGOT_WAIT_OPERANDS, INGOT_WAIT_CACHE, INGOT_WAIT_COUNT };
+
+/* What one worker, a core or a thread, did for one op. */
+typedef struct ingot_span {
+    uint32_t op, worker;            /* both count from 0 */
+    double start, end;              /* in seconds from the start of the profile */
+    double waits[INGOT_WAIT_COUNT]; /* how much of that it waited for each; zero where the device cannot tell */
+} ingot_span;
+
+/* Each moment is split evenly among the workers that are in an op. An op that the device has fused into a neighbour
+ * has bytes, but no time. */
+typedef struct ingot_op_profile {
+    const char *kind;               /* such as "matmul" */
+    char role[48];                  /* such as "attn_q"; the same in every layer */
+    const char *weight;             /* the tensor's name, which lasts as long as the model; NULL if it has none */
+    uint64_t bytes;                 /* the stored weights and cache that it has to read */
+    double seconds;                 /* its part of the profile's time */
+    double waits[INGOT_WAIT_COUNT]; /* how much of that went on waiting for each */
+    double worker_seconds;          /* the sum of its spans */
+} ingot_op_profile;
+
+typedef struct ingot_profile {
+    double seconds;         /* the sum of the ops' and of the next two */
+    double barrier_seconds; /* before and between ops, with no worker in any */
+    double host_seconds;    /* from the doorbell to the start of a step, and from its last op to the host's noticing */
+    double dram_busy_seconds; /* as in ingot_device_time */
+    uint32_t steps;           /* that the device needed for the feeds; they are laid end to end */
+    uint32_t n_workers;
+    ingot_op_profile *ops; /* in the order they run; the last one sends the logits to the host */
+    ingot_span *spans;     /* in no order */
+    size_t n_ops, n_spans, span_capacity;
+} ingot_profile;
+
+/* As ingot_session_step, and says where the time went. It allocates, and may run the feeds twice. */
+INGOT_API ingot_status ingot_session_profile(ingot_session *session, const ingot_feed *feeds, size_t n_feeds,
+                                             float *logits, ingot_profile *profile, ingot_error *err);
+INGOT_API void ingot_profile_free(ingot_profile *profile);
 
 /* ---- Sampling ---- */
 

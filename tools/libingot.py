@@ -2,7 +2,7 @@
 
 import ctypes
 from contextlib import ExitStack
-from ctypes import POINTER, Structure, byref, c_char, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, Structure, byref, c_bool, c_char, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +20,13 @@ class ModelInfo(Structure):
 
 
 class DeviceOptions(Structure):
-    _fields_ = (("name", c_char_p), ("ttsim_library", c_char_p), ("threads", c_uint32))
+    _fields_ = (
+        ("name", c_char_p),
+        ("ttsim_library", c_char_p),
+        ("threads", c_uint32),
+        ("hazard_seed", c_uint64),
+        ("timing_only", c_bool),
+    )
 
 
 class SessionOptions(Structure):

@@ -9,5 +9,6 @@ ingot_status command_pull(const struct options *options, ingot_error *err);
 ingot_status command_tokenize(const struct options *options, ingot_error *err);
 ingot_status command_perplexity(const struct options *options, ingot_error *err);
 ingot_status command_bench(const struct options *options, ingot_error *err);
+ingot_status command_profile(const struct options *options, ingot_error *err);
 ingot_status command_inspect(const struct options *options, ingot_error *err);
 ingot_status command_devices(const struct options *options, ingot_error *err);

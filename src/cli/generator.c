@@ -82,7 +82,7 @@ static ingot_status decode(struct generator *generator, size_t limit, ingot_erro
 {
     struct answer *answer = &generator->answer;
     size_t length, steps = 0;
-    double start = seconds_now();
+    ingot_device_time start = ingot_session_time(generator->session);
     while (answer->n_tokens < limit) {
         if (answer->n_tokens > 0) {
             TRY(feed_tokens(generator, &answer->tokens[answer->n_tokens - 1], 1, err));
@@ -96,7 +96,7 @@ static ingot_status decode(struct generator *generator, size_t limit, ingot_erro
         const char *text = ingot_decoder_push(generator->decoder, token, &length);
         TRY(emit(generator, text, length, err));
     }
-    answer->decode_tps = tokens_per_second(steps, seconds_now() - start);
+    answer->decode_tps = tokens_per_second(steps, seconds_since(generator->session, start));
     const char *rest = ingot_decoder_finish(generator->decoder, &length);
     return emit(generator, rest, length, err);
 }
@@ -107,11 +107,11 @@ ingot_status generator_answer(struct generator *generator, const ingot_tokens *p
     answer->text.length = answer->n_tokens = 0;
     answer->is_whole = false;
 
-    double start = seconds_now();
+    ingot_device_time start = ingot_session_time(generator->session);
     size_t cached = ingot_sequence_sync(ingot_session_sequence(generator->session, 0), prompt->ids, prompt->count);
     answer->n_prefilled = prompt->count - cached;
     TRY(feed_tokens(generator, prompt->ids + cached, answer->n_prefilled, err));
-    answer->prefill_tps = tokens_per_second(answer->n_prefilled, seconds_now() - start);
+    answer->prefill_tps = tokens_per_second(answer->n_prefilled, seconds_since(generator->session, start));
 
     size_t room = ingot_session_describe(generator->session)->context - prompt->count;
     int64_t wanted = generator->options->n_predict;

@@ -13,6 +13,7 @@ static const struct command commands[] = {
     {"tokenize", "Print the token ids of a text", TOKENIZE, NEEDS_MODEL, command_tokenize},
     {"perplexity", "Score a text, or compare two devices on it", PERPLEXITY, NEEDS_MODEL, command_perplexity},
     {"bench", "Measure prefill and decode speed", BENCH, NEEDS_MODEL, command_bench},
+    {"profile", "Show where the time of a step goes, op by op", PROFILE, NEEDS_MODEL, command_profile},
     {"inspect", "Describe a model, or without one the embedded kernels", INSPECT, MAY_TAKE_MODEL, command_inspect},
     {"devices", "List the devices, and whether each opens", DEVICES, TAKES_NO_MODEL, command_devices},
     {0},

@@ -19,9 +19,10 @@ struct flag {
 };
 
 enum {
-    COMPUTING = RUN | PERPLEXITY | BENCH,
+    COMPUTING = RUN | PERPLEXITY | BENCH | PROFILE,
     ALL = COMPUTING | PULL | TOKENIZE | INSPECT | DEVICES,
     MAX_TOKENS = 1 << 24,
+    NO_SEED = -1,
 };
 
 #define FIELD(name) offsetof(struct options, name)
@@ -51,9 +52,15 @@ static const struct flag flags[] = {
     {NULL, "--against", "DEVICE", PERPLEXITY, DEVICE, FIELD(against), .help = "compare with this device's logits"},
     {"-p", "--n-prompt", "N", BENCH, INTEGER, FIELD(n_prompt), "tokens to prefill; 0 skips it", "512", 0, MAX_TOKENS},
     {"-n", "--n-gen", "N", BENCH, INTEGER, FIELD(n_predict), "tokens to decode; 0 skips it", "128", 0, MAX_TOKENS},
-    {"-d", "--depth", "D", BENCH, INTEGER, FIELD(depth), "start from D positions of random cache", "0", 0, MAX_TOKENS},
-    {NULL, "--batch", "B", BENCH, INTEGER, FIELD(batch), "decode B sequences, and report their sum", "1", 1, 4096},
+    {"-p", "--n-prompt", "N", PROFILE, INTEGER, FIELD(n_prompt), "tokens to prefill; 0 decodes a step", "0", 0,
+     MAX_TOKENS},
+    {"-d", "--depth", "D", BENCH | PROFILE, INTEGER, FIELD(depth), "start from D positions of random cache", "0", 0,
+     MAX_TOKENS},
+    {NULL, "--batch", "B", BENCH | PROFILE, INTEGER, FIELD(batch), "decode B sequences together", "1", 1, 4096},
+    {NULL, "--trace", "FILE", PROFILE, TEXT, FIELD(trace), .help = "write a timeline that Perfetto opens"},
     {"-dev", "--device", "DEVICE", COMPUTING, DEVICE, FIELD(device), "see 'ingot devices'", .preset = "auto"},
+    {NULL, "--check-hazards", "SEED", COMPUTING, INTEGER, FIELD(hazard_seed),
+     "on sim, fail at whatever might go wrong on a card", NULL, 0, 0x1p63},
     {"-t", "--threads", "N", COMPUTING | DEVICES, INTEGER, FIELD(threads), "CPU threads; 0 for every core", "0", 0,
      1024},
     {NULL, "--json", NULL, COMPUTING, SWITCH, FIELD(json), .help = "print the result as one JSON object"},
@@ -114,8 +121,14 @@ static ingot_status parse_flag(const struct command *command, char ***cursor, st
     return set_flag(flag, spelling, value, options, err);
 }
 
+static bool is_sim(const char *device)
+{
+    return device && (strcmp(device, "sim") == 0 || strncmp(device, "sim:", strlen("sim:")) == 0);
+}
+
 ingot_status options_parse(const struct command *command, char **arguments, struct options *options, ingot_error *err)
 {
+    options->hazard_seed = NO_SEED;
     for (const struct flag *flag = flags; flag < flags_end; flag++)
         if (flag->commands & command->bit && flag->preset)
             TRY(set_flag(flag, flag->name, flag->preset, options, err));
@@ -128,8 +141,12 @@ ingot_status options_parse(const struct command *command, char **arguments, stru
         else
             return FAIL(err, INGOT_BAD_ARGUMENT, "unexpected argument '%s'", *arguments);
     }
-    if (command->model == NEEDS_MODEL && !options->model && !options->help)
+    if (options->help)
+        return INGOT_OK;
+    if (command->model == NEEDS_MODEL && !options->model)
         return FAIL(err, INGOT_BAD_ARGUMENT, "%s needs a model", command->name);
+    if (options->hazard_seed != NO_SEED && !is_sim(options->device) && !is_sim(options->against))
+        return FAIL(err, INGOT_BAD_ARGUMENT, "--check-hazards needs --device sim");
     return INGOT_OK;
 }
 
@@ -156,5 +173,6 @@ ingot_device_options options_device(const struct options *options, const char *n
         .name = name,
         .ttsim_library = options->ttsim_library,
         .threads = (uint32_t)options->threads,
+        .hazard_seed = (uint64_t)options->hazard_seed + 1, /* so that NO_SEED is the library's 0 */
     };
 }

@@ -5,13 +5,22 @@
 #include "ingot.h"
 
 /* Each flag names the commands that take it. */
-enum command_bit { RUN = 1, PULL = 2, TOKENIZE = 4, PERPLEXITY = 8, BENCH = 16, INSPECT = 32, DEVICES = 64 };
+enum command_bit {
+    RUN = 1 << 0,
+    PULL = 1 << 1,
+    TOKENIZE = 1 << 2,
+    PERPLEXITY = 1 << 3,
+    BENCH = 1 << 4,
+    PROFILE = 1 << 5,
+    INSPECT = 1 << 6,
+    DEVICES = 1 << 7,
+};
 
 enum model_need { TAKES_NO_MODEL, MAY_TAKE_MODEL, NEEDS_MODEL };
 
 struct options {
-    const char *model, *file, *prompt, *system_prompt, *device, *against;
-    int64_t threads, context, n_predict, n_prompt, depth, batch, chunks, top_k, seed;
+    const char *model, *file, *prompt, *system_prompt, *device, *against, *trace;
+    int64_t threads, context, n_predict, n_prompt, depth, batch, chunks, top_k, seed, hazard_seed;
     double temperature, top_p, min_p;
     bool raw, plain, ignore_eos, json, help;
 

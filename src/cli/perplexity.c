@@ -1,15 +1,16 @@
 /* As llama.cpp: the text is cut into chunks that each start from an empty cache, and only predictions made in the
  * second half of a chunk are scored, so that each has seen some context. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "commands.h"
 #include "input.h"
 #include "locate.h"
 #include "output.h"
-#include "timing.h"
 
-static const double SECONDS_BETWEEN_REPORTS = 2;
+enum { SECONDS_BETWEEN_REPORTS = 3 };
 
 /* One device's reading of the text. */
 struct reader {
@@ -29,7 +30,7 @@ struct scoring {
     struct reader subject, reference; /* the reference has a session only with --against */
     size_t n_scored, n_agreed;
     double divergence, max_difference;
-    double last_report;
+    time_t last_report;
 };
 
 struct distribution {
@@ -104,9 +105,9 @@ static double perplexity_of(const struct scoring *scoring, const struct reader *
 
 static void report_progress(struct scoring *scoring, size_t chunk, size_t position)
 {
-    if (seconds_now() - scoring->last_report < SECONDS_BETWEEN_REPORTS)
+    if (time(NULL) - scoring->last_report < SECONDS_BETWEEN_REPORTS)
         return;
-    scoring->last_report = seconds_now();
+    scoring->last_report = time(NULL);
     fprintf(stderr, "chunk %zu of %zu, token %zu of %zu", chunk + 1, scoring->n_chunks, position + 1,
             scoring->chunk_length);
     if (scoring->n_scored)
@@ -200,7 +201,7 @@ static ingot_status score(struct scoring *scoring, const struct options *options
     TRY(open_reader(scoring, &scoring->subject, options_device(options, options->device), err));
     if (options->against)
         TRY(open_reader(scoring, &scoring->reference, options_device(options, options->against), err));
-    scoring->last_report = seconds_now();
+    scoring->last_report = time(NULL);
     for (size_t chunk = 0; chunk < scoring->n_chunks; chunk++)
         TRY(score_chunk(scoring, chunk, err));
     return report(scoring, options, err);

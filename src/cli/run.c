@@ -53,14 +53,15 @@ static ingot_status encode_input(struct run *run, ingot_error *err)
     return ingot_encode_chat(run->tokenizer, run->messages, run->n_messages, &run->prompt, err);
 }
 
-static json_t *answer_json(const struct answer *answer, size_t prompt_tokens)
+static json_t *answer_json(const struct answer *answer, size_t prompt_tokens, bool modelled)
 {
     json_t *tokens = json_array();
     for (size_t i = 0; i < answer->n_tokens; i++)
         json_array_append_new(tokens, json_integer(answer->tokens[i]));
-    return json_pack("{ss% so sI ss so so}", "text", answer->text.bytes, answer->text.length, "tokens", tokens,
+    return json_pack("{ss% so sI ss so so so*}", "text", answer->text.bytes, answer->text.length, "tokens", tokens,
                      "prompt_tokens", (json_int_t)prompt_tokens, "finish_reason", answer->is_whole ? "stop" : "length",
-                     "prefill_tps", json_figure(answer->prefill_tps), "decode_tps", json_figure(answer->decode_tps));
+                     "prefill_tps", json_figure(answer->prefill_tps), "decode_tps", json_figure(answer->decode_tps),
+                     "modelled", modelled ? json_true() : NULL);
 }
 
 static void print_statistics(const struct run *run)
@@ -73,14 +74,17 @@ static void print_statistics(const struct run *run)
             answer->prefill_tps, answer->n_tokens);
     if (!isnan(answer->decode_tps))
         fprintf(stderr, " at %.2f/s", answer->decode_tps);
-    fputs(session->device.simulated ? " (" SIMULATOR_CAVEAT ")\n" : "\n", stderr);
+    if (session->device.simulated)
+        fprintf(stderr, " (%s)", session->device.modelled ? "modelled" : SIMULATOR_CAVEAT);
+    fputc('\n', stderr);
 }
 
 static ingot_status answer_prompt(struct run *run, ingot_error *err)
 {
     TRY(generator_answer(&run->generator, &run->prompt, err));
+    bool modelled = ingot_session_describe(run->generator.session)->device.modelled;
     if (run->options->json)
-        TRY(output_json(answer_json(&run->generator.answer, run->prompt.count), err));
+        TRY(output_json(answer_json(&run->generator.answer, run->prompt.count, modelled), err));
     else
         putchar('\n');
     TRY(output_flush(err));

@@ -1,18 +1,27 @@
-/* Wall time, and speeds from it. */
+/* Speeds, and what has to be said about them. */
 #pragma once
 
 #include <math.h>
-#include <stddef.h>
-#include <time.h>
 
-/* Goes with every speed from a simulated device. */
+#include "ingot.h"
+
+/* Goes with every speed from a simulator that has no timing model. */
 #define SIMULATOR_CAVEAT "the simulator's wall time, which says nothing about a card"
 
-static inline double seconds_now(void)
+static inline bool has_meaningful_time(const ingot_device_info *device)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return device->modelled || !device->simulated;
+}
+
+/* Goes before the unit of every figure that rests on the device's time. */
+static inline const char *modelled_mark(const ingot_device_info *device)
+{
+    return device->modelled ? "modelled " : "";
+}
+
+static inline double seconds_since(const ingot_session *session, ingot_device_time start)
+{
+    return ingot_session_time(session).seconds - start.seconds;
 }
 
 /* NaN for no tokens. */

@@ -39,7 +39,7 @@ static ingot_status cpu_open(const struct backend *backend, enum instruction_set
         pool_destroy(pool);
         return FAIL_NO_MEMORY(err);
     }
-    struct device_info info = {.max_rows = MAX_ROWS, .memory_bytes = machine_free_memory()};
+    struct device_info info = {.max_rows = MAX_ROWS, .memory_bytes = machine_free_memory(), .is_host = true};
     uint32_t threads = pool_threads(pool);
     snprintf(info.description, sizeof info.description, "%u thread%s, %s", threads, threads == 1 ? "" : "s",
              kernels->name);
@@ -63,6 +63,13 @@ static ingot_status cpu_step(struct device *device, const struct step *step, ing
     return INGOT_OK;
 }
 
+static ingot_status cpu_profile(struct device *device, const struct step *step, span_handler *handle, void *context,
+                                ingot_error *err)
+{
+    struct cpu_device *cpu = (struct cpu_device *)device;
+    return program_profile(&cpu->program, cpu->pool, step, handle, context, err);
+}
+
 static ingot_status cpu_write_block(struct device *device, uint32_t cache, uint32_t block, const float *keys,
                                     const float *values, ingot_error *err)
 {
@@ -80,7 +87,8 @@ static ingot_status cpu_write_block(struct device *device, uint32_t cache, uint3
     {                                                                                                                \
         return cpu_open(&(table), set, options, device, err);                                                        \
     }                                                                                                                \
-    const struct backend table = {name, open_##table, cpu_load, cpu_step, cpu_write_block, .close = cpu_close}
+    const struct backend table = {name,      open_##table,          cpu_load, cpu_step, cpu_write_block,             \
+                                  cpu_close, .profile = cpu_profile}
 
 DEFINE_BACKEND(cpu_backend, "cpu", SET_BEST);
 DEFINE_BACKEND(cpu_avx512_backend, "cpu:avx512", SET_AVX512);

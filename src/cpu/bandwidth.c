@@ -1,7 +1,6 @@
 /* How fast the threads read memory: the limit on decoding. */
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 #include "base/error.h"
 #include "cpu/cpu.h"
@@ -28,13 +27,6 @@ static void read_chunk(const void *memory, uint32_t chunk)
     kernels_for(SET_BEST)->read((const uint8_t *)memory + (size_t)chunk * CHUNK_BYTES, CHUNK_BYTES);
 }
 
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 /* The best pass: whatever else the machine is doing can only slow one down. */
 static double measure(struct pool *pool, const struct region *memory)
 {
@@ -43,9 +35,9 @@ static double measure(struct pool *pool, const struct region *memory)
     phase.run = read_chunk;
     double shortest = INFINITY, spent = 0;
     while (spent < measuring_seconds) {
-        double start = seconds_now();
+        double start = machine_seconds();
         pool_run(pool, &phase, 1);
-        double seconds = seconds_now() - start;
+        double seconds = machine_seconds() - start;
         shortest = fmin(shortest, seconds);
         spent += seconds;
     }

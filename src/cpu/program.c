@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "cpu/machine.h"
 #include "cpu/tasks.h"
 
 /* ---- Stages ---- */
@@ -68,11 +69,27 @@ static void run_task(const void *context, uint32_t task)
     stage->work->run(stage, task);
 }
 
+/* From a thread's first task in a stage to the end of its last; zero if it took none. */
+struct interval {
+    double start, end;
+};
+
+static void run_logged_task(const void *context, uint32_t task)
+{
+    const struct stage *stage = context;
+    const struct program *program = stage->program;
+    struct interval *logged = &program->log[(size_t)pool_thread() * program->n_stages + (stage - program->stages)];
+    if (logged->start == 0)
+        logged->start = machine_seconds();
+    run_task(stage, task);
+    logged->end = machine_seconds();
+}
+
 static void run_stages(const struct program *program, struct pool *pool, const struct stage *stages, uint32_t n_stages)
 {
     struct phase *phases = program->phases.data;
     for (uint32_t i = 0; i < n_stages; i++) {
-        phases[i].run = run_task;
+        phases[i].run = program->log ? run_logged_task : run_task;
         phases[i].context = &stages[i];
         phases[i].n_tasks = count_tasks(&stages[i]);
     }
@@ -189,4 +206,25 @@ void program_step(struct program *program, struct pool *pool, const struct step 
     bundle_rows(program, step->rows, step->n_rows);
     program->logits = step->logits;
     run_stages(program, pool, program->stages, program->n_stages);
+}
+
+ingot_status program_profile(struct program *program, struct pool *pool, const struct step *step, span_handler *handle,
+                             void *context, ingot_error *err)
+{
+    size_t n_intervals = (size_t)pool_threads(pool) * program->n_stages;
+    if (!(program->log = calloc(n_intervals, sizeof *program->log)))
+        return FAIL_NO_MEMORY(err);
+    double start = machine_seconds();
+    program_step(program, pool, step);
+    for (size_t i = 0; i < n_intervals; i++) {
+        struct interval logged = program->log[i];
+        if (logged.start != 0)
+            handle(context, &(struct span){.op = program->stages[i % program->n_stages].op,
+                                           .worker = (uint32_t)(i / program->n_stages),
+                                           .start = logged.start - start,
+                                           .end = logged.end - start});
+    }
+    free(program->log);
+    program->log = NULL;
+    return INGOT_OK;
 }

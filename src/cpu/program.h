@@ -48,10 +48,13 @@ struct program {
     struct bundle *bundles;
     uint32_t n_bundles;
     float *logits;
+    struct interval *log; /* [threads][n_stages], in a step that is profiled */
 };
 
 /* `program` starts zeroed but for its kernels, and stays where it is. It is destroyed after a failure too. */
 ingot_status program_load(struct program *program, struct pool *pool, const struct plan *plan,
                           const struct capacity *capacity, ingot_error *err);
 void program_step(struct program *program, struct pool *pool, const struct step *step);
+ingot_status program_profile(struct program *program, struct pool *pool, const struct step *step, span_handler *handle,
+                             void *context, ingot_error *err);
 void program_destroy(struct program *program);

@@ -28,6 +28,7 @@ static ingot_status ref_open(const struct device_options *options, struct device
         .description = "scalar reference ops in fp32",
         .max_rows = 64,
         .memory_bytes = machine_free_memory(),
+        .is_host = true,
     };
     *device = &ref->device;
     return INGOT_OK;
@@ -50,21 +51,52 @@ static ingot_status ref_load(struct device *device, const struct plan *plan, con
     return region_reserve(&state->scratch, longest, sizeof(float), "scratch", err);
 }
 
-static ingot_status ref_step(struct device *device, const struct step *step, ingot_error *err)
+/* Reports each op as it ends, if there is anyone to report to. */
+struct stopwatch {
+    span_handler *handle;
+    void *context;
+    double start, lap_start; /* the second counts from the first */
+};
+
+static void end_lap(struct stopwatch *watch, const struct op *op)
+{
+    if (!watch->handle)
+        return;
+    double now = machine_seconds() - watch->start;
+    watch->handle(watch->context, &(struct span){.op = op, .start = watch->lap_start, .end = now});
+    watch->lap_start = now;
+}
+
+static void run_ops(struct ref_state *state, uint32_t first, uint32_t end, struct row_set rows, struct stopwatch *watch)
+{
+    for (uint32_t i = first; i < end && rows.count > 0; i++) {
+        const struct op *op = &state->activations.plan->ops[i];
+        ref_run_op(state, op, rows);
+        end_lap(watch, op);
+    }
+}
+
+static ingot_status ref_profile(struct device *device, const struct step *step, span_handler *handle, void *context,
+                                ingot_error *err)
 {
     (void)err;
+    struct stopwatch watch = {handle, context, .start = handle ? machine_seconds() : 0};
     struct ref_state *state = state_of(device);
     struct activations *activations = &state->activations;
     const struct plan *plan = activations->plan;
     activations_begin_step(activations, step);
-    for (uint32_t i = 0; i < plan->first_head_op; i++)
-        ref_run_op(state, &plan->ops[i], activations->body);
+    run_ops(state, 0, plan->first_head_op, activations->body, &watch);
     activations_enter_head(activations);
-    for (uint32_t i = plan->first_head_op; i < plan->n_ops && activations->head.count > 0; i++)
-        ref_run_op(state, &plan->ops[i], activations->head);
+    run_ops(state, plan->first_head_op, plan->n_ops, activations->head, &watch);
     for (uint32_t row = 0; row < activations->head.count; row++)
         activations_return_row(activations, row, step->logits);
+    end_lap(&watch, NULL);
     return INGOT_OK;
+}
+
+static ingot_status ref_step(struct device *device, const struct step *step, ingot_error *err)
+{
+    return ref_profile(device, step, NULL, NULL, err);
 }
 
 static ingot_status ref_write_block(struct device *device, uint32_t cache, uint32_t block, const float *keys,
@@ -91,4 +123,5 @@ static void ref_close(struct device *device)
     free(device);
 }
 
-const struct backend ref_backend = {"ref", ref_open, ref_load, ref_step, ref_write_block, .close = ref_close};
+const struct backend ref_backend = {
+    "ref", ref_open, ref_load, ref_step, ref_write_block, ref_close, .profile = ref_profile};

@@ -68,6 +68,7 @@ ingot_device_info device_describe(const struct device *device)
         .memory_bytes = device->info.memory_bytes,
         .max_rows = device->info.max_rows,
         .simulated = device->info.simulated,
+        .modelled = device->info.modelled,
     };
     (void)snprintf(info.description, sizeof info.description, "%s", device->info.description);
     return info;

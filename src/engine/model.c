@@ -3,22 +3,22 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "engine/traffic.h"
 
 static uint64_t weight_bytes_per_step(const struct plan *plan)
 {
     uint64_t bytes = 0;
     for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++)
-        if (op->weight)
-            bytes += op->kind == OP_EMBED ? tensor_row_bytes(op->weight) : tensor_bytes(op->weight);
+        bytes += weight_bytes_read(op, 1);
     return bytes;
 }
 
 static uint64_t cache_bytes_per_token(const struct plan *plan)
 {
-    uint64_t keys = 0;
+    uint64_t bytes = 0;
     for (uint32_t i = 0; i < plan->n_caches; i++)
-        keys += (uint64_t)plan->caches[i].kv_heads * plan->caches[i].head_size;
-    return 2 * keys * sizeof(uint16_t); /* as many values as keys */
+        bytes += cache_bytes_per_position(&plan->caches[i]);
+    return bytes;
 }
 
 ingot_model_info model_summary(const struct model *model)

@@ -2,10 +2,12 @@
 #include "engine/session.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "cpu/cpu.h"
+#include "cpu/machine.h"
 #include "engine/device.h"
 
 enum { MAX_CONTEXT = 1 << 24, MAX_SEQUENCES = 1 << 12 }; /* so that block numbers stay within 32 bits */
@@ -133,6 +135,14 @@ ingot_status ingot_session_bandwidth(const ingot_session *session, double *bytes
 {
     *bytes_per_second = session->device->info.bandwidth;
     return *bytes_per_second > 0 ? INGOT_OK : cpu_measure_bandwidth(session->threads, bytes_per_second, err);
+}
+
+ingot_device_time ingot_session_time(const ingot_session *session)
+{
+    if (!session->device->info.modelled)
+        return (ingot_device_time){machine_seconds(), NAN};
+    struct modelled_time now = session->device->backend->modelled_time(session->device);
+    return (ingot_device_time){now.seconds, now.dram_busy_seconds};
 }
 
 ingot_sequence *ingot_session_sequence(ingot_session *session, size_t index)

@@ -28,6 +28,10 @@ struct ingot_session {
 ingot_status session_capacity(const ingot_model_info *model, const ingot_device_info *device,
                               const ingot_session_options *options, struct capacity *capacity, ingot_error *err);
 
+/* ingot_session_step, which also fills `profile` unless that is NULL. */
+ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
+                          ingot_profile *profile, ingot_error *err);
+
 /* Refuses a sequence of `length` tokens that a context cannot hold. */
 ingot_status check_fits_context(uint64_t length, uint32_t context, ingot_error *err);
 

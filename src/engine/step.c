@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "engine/session.h"
+#include "engine/profile.h"
 
 static ingot_status check_feed(const ingot_session *session, const ingot_feed *feed, const float *logits,
                                ingot_error *err)
@@ -39,10 +39,11 @@ static ingot_status check_feeds(const ingot_session *session, const ingot_feed *
 }
 
 /* Runs the rows gathered so far, and leaves `step` empty, pointing past their logits. */
-static ingot_status flush(const ingot_session *session, struct step *step, ingot_error *err)
+static ingot_status flush(const ingot_session *session, struct step *step, ingot_profile *profile, ingot_error *err)
 {
     if (step->n_rows > 0)
-        TRY(session->device->backend->step(session->device, step, err));
+        TRY(profile ? profile_step(session, step, profile, err)
+                    : session->device->backend->step(session->device, step, err));
     for (uint32_t i = 0; i < step->n_rows; i++)
         if (step->rows[i].wants_logits)
             step->logits += session->model->info.vocabulary;
@@ -52,7 +53,7 @@ static ingot_status flush(const ingot_session *session, struct step *step, ingot
 
 /* The feeds' tokens are already the ends of their sequences. */
 static ingot_status run_feeds(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
-                              ingot_error *err)
+                              ingot_profile *profile, ingot_error *err)
 {
     struct step step = {.rows = session->rows};
     step.logits = logits;
@@ -66,23 +67,30 @@ static ingot_status run_feeds(ingot_session *session, const ingot_feed *feeds, s
                 .wants_logits = sequence->length - position <= feed->n_logits,
             };
             if (step.n_rows == session->capacity.rows)
-                TRY(flush(session, &step, err));
+                TRY(flush(session, &step, profile, err));
         }
     }
-    return flush(session, &step, err);
+    TRY(flush(session, &step, profile, err));
+    return profile ? profile_share_out(profile, err) : INGOT_OK;
 }
 
-ingot_status ingot_session_step(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
-                                ingot_error *err)
+ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
+                          ingot_profile *profile, ingot_error *err)
 {
     TRY(check_feeds(session, feeds, n_feeds, logits, err));
     for (const ingot_feed *feed = feeds; feed < feeds + n_feeds; feed++)
         for (size_t i = 0; i < feed->n_tokens; i++)
             sequence_append(feed->sequence, feed->tokens[i]);
 
-    ingot_status status = run_feeds(session, feeds, n_feeds, logits, err);
+    ingot_status status = run_feeds(session, feeds, n_feeds, logits, profile, err);
     if (status != INGOT_OK)
         for (const ingot_feed *feed = feeds; feed < feeds + n_feeds; feed++)
             ingot_sequence_truncate(feed->sequence, feed->sequence->length - feed->n_tokens);
     return status;
+}
+
+ingot_status ingot_session_step(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
+                                ingot_error *err)
+{
+    return session_feed(session, feeds, n_feeds, logits, NULL, err);
 }

@@ -48,6 +48,7 @@ struct device_info {
     double bandwidth;      /* bytes a second by the maker's figure; 0 where it has to be measured */
     bool simulated;        /* wall time on it says nothing about the hardware */
     bool modelled;         /* it keeps the time that the hardware would take */
+    bool is_host;          /* its workers are the host's own threads, so a step is no more than its spans */
 };
 
 /* A back end's own state starts with this. */
