@@ -2,6 +2,8 @@
 #include "sim/units.h"
 
 enum { CONFIG_BANK = 0, DST_OFFSET = 1, FORMAT_OVERRIDES = 0, ZERO_FLAGS_AND_RELU = 2, DST_ACCESS = 220 };
+enum { A_ROWS = 5, UNPACK_CONTEXT = 41 };          /* what the unpackers read of a thread's configuration */
+enum { RESET_STATE = 4, EMPTY_CODE_CACHES = 185 }; /* words that act when they are written */
 
 void stop_at_config(struct tile *tile, const char *kind, uint32_t index, uint32_t value, bool is_written)
 {
@@ -49,7 +51,7 @@ bool execute_write_config(struct tile *tile, struct thread *thread, uint32_t wor
 {
     struct coprocessor *coprocessor = &tile->coprocessor;
     uint32_t index = field(word, 0, 16);
-    require_form(tile, word, index < CONFIG_WORDS);
+    require_form(tile, word, index < CONFIG_WORDS && index != RESET_STATE && index != EMPTY_CODE_CACHES);
     if (tile->sim->options.check_hazards) {
         if (coprocessor->units[SCALAR].user == thread)
             stop(tile->sim, "WRCFG reads a register that SETDMAREG may not have written yet");
@@ -69,6 +71,11 @@ bool execute_write_thread_config(struct tile *tile, struct thread *thread, uint3
 {
     uint32_t index = field(word, 16, 8);
     require_form(tile, word, index < THREAD_CONFIG_WORDS);
+    for (enum unit_id id = UNPACKER_A; id <= UNPACKER_B && (index == A_ROWS || index == UNPACK_CONTEXT); id++) {
+        const struct unit *unit = &tile->coprocessor.units[id];
+        HAZARD_IF(tile->sim, unit->user == thread && unit->n_holds,
+                  "it writes thread configuration word %u while the %s may still be using it", index, unit_names[id]);
+    }
     thread->config[index] = (uint16_t)word;
     thread->config_written |= 1ULL << index;
     return true;

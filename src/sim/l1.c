@@ -57,15 +57,40 @@ static void count(struct tile *tile, uint32_t address, uint32_t bytes, enum acce
         counts[line] += change;
 }
 
+/* A store to L1 and the command that starts a transfer or a unit take different ways out of the processor. */
+static void check_stores_have_settled(struct tile *tile, uint32_t address, uint32_t bytes, const char *what)
+{
+    const struct hart *hart = &tile->harts[tile->sim->actor.hart];
+    for (uint32_t i = 0; tile->sim->actor.tile == tile && i < MIN(hart->n_unsettled, UNSETTLED_STORES); i++)
+        HAZARD_IF(tile->sim, hart->unsettled[i] - address < bytes,
+                  "it starts %s on %#x without reading back its store there, so the two may swap", what,
+                  hart->unsettled[i]);
+}
+
 void l1_hold(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, const char *what)
 {
     l1_check(tile, address, bytes, access, what);
+    check_stores_have_settled(tile, address, bytes, what);
     count(tile, address, bytes, access, 1);
 }
 
 void l1_release(struct tile *tile, uint32_t address, uint32_t bytes, enum access access)
 {
     count(tile, address, bytes, access, -1);
+}
+
+/* Blames the writer, or, where that is the host, the code that it overwrites. */
+static void check_code_cache(struct tile *tile, const struct hart *hart, uint32_t first, uint32_t lines)
+{
+    for (uint32_t line = first; line < first + MIN(lines, hart->code_lines); line++) {
+        uint32_t cached = hart->code_line_numbers[line & (hart->code_lines - 1)] - 1;
+        if (cached - first >= lines)
+            continue;
+        if (!tile->sim->actor.tile)
+            tile->sim->actor = (struct actor){tile, hart->id, cached * LINE_BYTES};
+        stop(tile->sim, "new code at %#x of core (%u, %u) needs a reset: the old is still in an instruction cache",
+             cached * LINE_BYTES, tile->x, tile->y);
+    }
 }
 
 /* A write of one line is a flag, whose old value is only late. Anything longer is data, whose old value is wrong. */
@@ -76,9 +101,13 @@ void l1_note_write(struct tile *tile, uint32_t address, uint32_t bytes)
     uint32_t first = address / LINE_BYTES;
     uint32_t lines = DIV_UP(address + bytes, LINE_BYTES) - first;
     memset(tile->shadow->written + first, true, lines);
-    for (struct hart *hart = tile->harts; lines > 1 && hart < tile->harts + HART_COUNT; hart++)
-        for (struct data_line *line = hart->data_cache; line < hart->data_cache + DATA_CACHE_LINES; line++)
-            line->outdated |= line->number - 1 - first < lines;
+    for (struct hart *hart = tile->harts; hart < tile->harts + HART_COUNT; hart++) {
+        if (hart->state == HART_IN_RESET)
+            continue;
+        check_code_cache(tile, hart, first, lines);
+        for (uint32_t way = 0; lines > 1 && way < DATA_CACHE_LINES; way++)
+            hart->data_cache[way].outdated |= hart->data_cache[way].number - 1 - first < lines;
+    }
 }
 
 void l1_fill_with_garbage(struct tile *tile)

@@ -55,14 +55,15 @@ static uint32_t watched(struct hart *hart, const uint32_t *word)
     return *word;
 }
 
-static const uint32_t *counter_at(const struct niu *niu, uint32_t offset)
+static const uint32_t *counter_at(struct sim *sim, const struct niu *niu, uint32_t offset)
 {
     if (offset - OUTSTANDING < sizeof niu->outstanding)
         return &niu->outstanding[(offset - OUTSTANDING) / sizeof(uint32_t)];
+    if (offset != WRITES_ACKNOWLEDGED && offset != READS_ANSWERED && offset != ATOMICS_ANSWERED)
+        stop(sim, "reading NoC register %#x is not simulated", offset);
     return offset == WRITES_ACKNOWLEDGED ? &niu->writes_acknowledged
            : offset == READS_ANSWERED    ? &niu->reads_answered
-           : offset == ATOMICS_ANSWERED  ? &niu->atomics_answered
-                                         : NULL;
+                                         : &niu->atomics_answered;
 }
 
 bool niu_starts_request(uint32_t offset)
@@ -82,9 +83,7 @@ uint32_t niu_read(struct tile *tile, struct hart *hart, uint32_t noc, uint32_t o
     }
     if (offset == OWN_COORDINATE)
         return own_coordinate(tile);
-    const uint32_t *counter = counter_at(niu, offset);
-    if (!counter)
-        stop(tile->sim, "reading NoC register %#x is not simulated", offset);
+    const uint32_t *counter = counter_at(tile->sim, niu, offset);
     HAZARD_IF(tile->sim, hart->unconfirmed >> noc & 1,
               "it reads a NoC counter before reading the command register back, so the two may swap");
     return watched(hart, counter);
@@ -115,14 +114,6 @@ static void check_shape(struct sim *sim, const struct packet *packet)
              (unsigned long long)packet->remote_address, alignment);
     if (packet->remote.kind == MANAGEMENT || (packet->kind == ATOMIC && packet->remote.kind != CORE))
         stop(sim, "such a request to that kind of tile is not simulated");
-}
-
-static void check_stores_have_settled(struct sim *sim, const struct hart *hart, const struct packet *packet)
-{
-    for (uint32_t i = 0; i < MIN(hart->n_unsettled, UNSETTLED_STORES); i++)
-        HAZARD_IF(sim, hart->unsettled[i] - packet->local_address < packet->bytes,
-                  "it starts a transfer on %#x without reading back its store there, so the two may swap",
-                  hart->unsettled[i]);
 }
 
 static struct packet describe_request(struct tile *tile, uint32_t noc, uint32_t index)
@@ -164,7 +155,6 @@ static void start_request(struct tile *tile, struct hart *hart, uint32_t noc, ui
     struct initiator *initiator = &niu->initiators[index];
     struct packet request = describe_request(tile, noc, index);
     check_shape(sim, &request);
-    check_stores_have_settled(sim, hart, &request);
     HAZARD_IF(sim, request.kind == READ && niu->outstanding[request.tag] == MOST_OUTSTANDING,
               "more than %d requests are out under one tag, and its counter wraps", MOST_OUTSTANDING);
 

@@ -77,16 +77,6 @@ static uint32_t word_from(struct sim *sim, const void *data, uint32_t bytes)
     return word;
 }
 
-static bool is_running_code(const struct tile *tile, uint32_t address, uint32_t bytes)
-{
-    for (const struct hart *hart = tile->harts; hart < tile->harts + HART_COUNT; hart++)
-        for (uint32_t line = 0; hart->state != HART_IN_RESET && line < hart->code_lines; line++)
-            if (hart->code_line_numbers[line] > address / LINE_BYTES &&
-                hart->code_line_numbers[line] <= DIV_UP(address + bytes, LINE_BYTES))
-                return true;
-    return false;
-}
-
 static void write_to_core(struct tile *tile, uint64_t address, const void *data, uint32_t bytes)
 {
     if (address >= L1_SIZE) {
@@ -94,8 +84,6 @@ static void write_to_core(struct tile *tile, uint64_t address, const void *data,
         return;
     }
     memcpy(l1_memory(tile, address, bytes), data, bytes);
-    HAZARD_IF(tile->sim, is_running_code(tile, (uint32_t)address, bytes),
-              "new code on core (%u, %u) needs a reset: the old is still in an instruction cache", tile->x, tile->y);
     l1_note_write(tile, (uint32_t)address, bytes);
     wake_watchers(tile, tile->sim->now);
 }
@@ -110,6 +98,8 @@ static void write_through_window(struct sim *sim, struct window window, const vo
     }
     if (first.kind != CORE || last.kind != CORE)
         stop(sim, "of writes through a window, only those to cores and to one bank are simulated");
+    if (first.place.x > last.place.x || first.place.y > last.place.y)
+        stop(sim, "a multicast that wraps round the chip is not simulated");
     for (struct place place = first.place; place.x <= last.place.x; place.x++)
         for (place.y = first.place.y; place.y <= last.place.y; place.y++)
             if (tile_at(sim, place))

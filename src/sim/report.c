@@ -73,6 +73,8 @@ static void blame_the_last_to_sleep(struct sim *sim)
             }
         }
     }
+    if (!sim->actor.tile)
+        stop(sim, "deadlock: it waits for a chip on which every processor has halted or is in reset");
     stop(sim, "deadlock: it polls a word that nothing will change; %u processors are waiting", asleep);
 }
 
