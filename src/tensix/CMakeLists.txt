@@ -14,6 +14,7 @@ tensix_program(resident MAINS ${processor_mains} SOURCES ${shared_sources})
 add_dependencies(ingot_objects resident_program)
 set_source_files_properties(${resident_TABLE} TARGET_DIRECTORY ingot_objects PROPERTIES GENERATED TRUE)
 target_sources(ingot_objects PRIVATE
-    backend.c bare_link.c card.c elf_image.c grid.c link_sim.c link_ttsim.c loader.c placement.c profile.c schedule.c
-    step.c tilize.c upload.c
+    backend.c bare_link.c card.c checks.c elf_image.c examine.c grid.c hang.c link_sim.c link_tt.c link_ttsim.c loader.c
+    placement.c profile.c schedule.c step.c tilize.c upload.c
+    driver/host_memory.c driver/kmd.c driver/mmio.c driver/power.c driver/system.c
     ${resident_TABLE})

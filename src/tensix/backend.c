@@ -7,8 +7,7 @@
 #include "tensix/loader.h"
 #include "tensix/tensix.h"
 
-static ingot_status open_card(const struct backend *backend, const struct device_options *options, struct link *link,
-                              struct device **device, ingot_error *err)
+ingot_status tensix_open(const struct backend *backend, struct link *link, struct tensix **opened, ingot_error *err)
 {
     struct card card;
     TRY(card_open(link, &card, err));
@@ -19,7 +18,6 @@ static ingot_status open_card(const struct backend *backend, const struct device
     }
     tensix->card = card;
     tensix->cores_used = card.grid.n_cores;
-    tensix->timing_only = options->timing_only && link->ops->modelled_time;
     tensix->device.backend = backend;
     struct device_info *info = &tensix->device.info;
     (void)snprintf(info->description, sizeof info->description, "Blackhole on %s, %u cores, %u DRAM banks", link->name,
@@ -29,22 +27,24 @@ static ingot_status open_card(const struct backend *backend, const struct device
     info->bandwidth = card.grid.n_banks * BANK_BYTES_PER_SECOND;
     info->simulated = link->simulated;
     info->modelled = link->ops->modelled_time;
-    *device = &tensix->device;
+    *opened = tensix;
     return INGOT_OK;
 }
 
-static ingot_status open_ttsim(const struct device_options *options, struct device **device, ingot_error *err)
+static ingot_status open_on(const struct backend *backend, link_opener *open_link, const struct device_options *options,
+                            struct device **device, ingot_error *err)
 {
     struct link *link = NULL;
-    TRY(link_open_ttsim(options, &link, err));
-    return open_card(&ttsim_backend, options, link, device, err);
-}
-
-static ingot_status open_sim(const struct device_options *options, struct device **device, ingot_error *err)
-{
-    struct link *link = NULL;
-    TRY(link_open_sim(options, &link, err));
-    return open_card(&sim_backend, options, link, device, err);
+    struct tensix *tensix = NULL;
+    TRY(open_link(options, &link, err));
+    TRY(tensix_open(backend, link, &tensix, err));
+    tensix->timing_only = options->timing_only && tensix->device.info.modelled;
+    ingot_status status = tensix->device.info.simulated ? INGOT_OK : tensix_prove(tensix, err);
+    if (status == INGOT_OK)
+        *device = &tensix->device;
+    else
+        backend->close(&tensix->device);
+    return status;
 }
 
 /* Scheduling reads the weights, so a model that is far too large is turned away before that. */
@@ -89,16 +89,24 @@ static ingot_status write_block(struct device *device, uint32_t cache, uint32_t 
     return status;
 }
 
+void tensix_unload(struct tensix *tensix)
+{
+    /* The read returns once the stop has landed, and only then may host memory go. */
+    struct mailbox mailbox;
+    cores_stop(&tensix->card);
+    (void)tensix_read_mailbox(tensix, HUB_CORE, &mailbox, NULL);
+    placement_free(&tensix->placement);
+    schedule_free(&tensix->schedule);
+    *tensix = (struct tensix){tensix->device, tensix->card, tensix->cores_used, .timing_only = tensix->timing_only};
+}
+
 static void close_device(struct device *device)
 {
     struct tensix *tensix = (struct tensix *)device;
     if (!tensix)
         return;
-    /* Before host memory is unpinned. */
-    cores_stop(&tensix->card);
+    tensix_unload(tensix);
     card_close(&tensix->card);
-    placement_free(&tensix->placement);
-    schedule_free(&tensix->schedule);
     free(tensix);
 }
 
@@ -108,8 +116,33 @@ static struct modelled_time modelled_time(struct device *device)
     return link->ops->modelled_time(link);
 }
 
+/* A card's clock follows its load and its temperature. */
+static ingot_status profile_card(struct device *device, const struct step *step, span_handler *handle, void *context,
+                                 ingot_error *err)
+{
+    TRY(card_read_telemetry(&((struct tensix *)device)->card, err));
+    return tensix_profile(device, step, handle, context, err);
+}
+
+/* The table's entries are not told which table they are in. */
+#define DEFINE_ENTRIES(link)                                                                                         \
+    static ingot_status open_##link(const struct device_options *options, struct device **device, ingot_error *err)  \
+    {                                                                                                                \
+        return open_on(&link##_backend, link_open_##link, options, device, err);                                     \
+    }                                                                                                                \
+    static ingot_status examine_##link(const struct device_options *options, finding_handler *handle, void *context, \
+                                       ingot_error *err)                                                             \
+    {                                                                                                                \
+        return tensix_examine(&link##_backend, options, handle, context, err);                                       \
+    }
+
+DEFINE_ENTRIES(tt)
+DEFINE_ENTRIES(sim)
+DEFINE_ENTRIES(ttsim)
+
 #define ON_EVERY_LINK .load = load, .step = tensix_step, .write_block = write_block, .close = close_device
 
-const struct backend sim_backend = {"sim", open_sim, ON_EVERY_LINK, .profile = tensix_profile,
-                                    .modelled_time = modelled_time};
-const struct backend ttsim_backend = {"ttsim", open_ttsim, ON_EVERY_LINK};
+const struct backend tt_backend = {"tt", open_tt, ON_EVERY_LINK, .examine = examine_tt, .profile = profile_card};
+const struct backend sim_backend = {
+    "sim", open_sim, ON_EVERY_LINK, .examine = examine_sim, .profile = tensix_profile, .modelled_time = modelled_time};
+const struct backend ttsim_backend = {"ttsim", open_ttsim, ON_EVERY_LINK, .examine = examine_ttsim};

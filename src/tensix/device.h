@@ -17,6 +17,12 @@ struct tensix {
     bool hung;
 };
 
+/* backend.c: takes the link over, also on failure. */
+ingot_status tensix_open(const struct backend *backend, struct link *link, struct tensix **opened, ingot_error *err);
+
+/* Stops the cores, and forgets the plan so that another can be loaded. */
+void tensix_unload(struct tensix *tensix);
+
 /* upload.c: puts the weights, the program and each core's queue on the card, and starts the cores. */
 ingot_status tensix_upload(struct tensix *tensix, uint32_t context, ingot_error *err);
 
@@ -27,6 +33,17 @@ ingot_status tensix_step(struct device *device, const struct step *step, ingot_e
  * and waiting. */
 uint32_t tensix_write_record(struct tensix *tensix, const struct step *step);
 ingot_status tensix_run_record(struct tensix *tensix, uint32_t record_bytes, ingot_error *err);
+
+ingot_status tensix_read_mailbox(struct tensix *tensix, uint32_t core, struct mailbox *mailbox, ingot_error *err);
+const char *tensix_descriptor_name(const struct queue *queue, uint32_t index);
+
+/* hang.c: always a failure. */
+ingot_status tensix_report_hang(struct tensix *tensix, ingot_error *err);
+
+/* examine.c: the known-answer test alone, on a device with no plan; and every stage. */
+ingot_status tensix_prove(struct tensix *tensix, ingot_error *err);
+ingot_status tensix_examine(const struct backend *backend, const struct device_options *options,
+                            finding_handler *handle, void *context, ingot_error *err);
 
 /* profile.c */
 ingot_status tensix_profile(struct device *device, const struct step *step, span_handler *handle, void *context,

@@ -4,7 +4,10 @@
 #include "model/backend.h"
 #include "tensix/protocol/layout.h"
 
-enum { WINDOW_BYTES = 2 << 20, LINK_WINDOWS = 10 };
+enum { WINDOW_BYTES = 2 << 20, LINK_WINDOWS = 11 };
+
+/* The windows below this are aimed only at one tile's memory, never at registers, so a link may make them faster. */
+enum { BULK_WINDOWS = 9 };
 
 /* What a window shows: WINDOW_BYTES of one tile, or, for writes, of every core in a rectangle. */
 struct aim {
@@ -29,10 +32,10 @@ struct link {
 
 struct link_ops {
     void (*aim)(struct link *link, uint32_t window, struct aim aim);
-    /* Accesses take effect in the order they are made. */
+    /* Of whole, aligned words. Accesses take effect in the order they are made. */
     void (*read)(struct link *link, uint32_t window, uint32_t offset, void *data, uint32_t bytes);
     void (*write)(struct link *link, uint32_t window, uint32_t offset, const void *data, uint32_t bytes);
-    /* Once for each link; closing the link releases it. */
+    /* While the cores are stopped. It replaces what was pinned before; closing the link releases it. */
     ingot_status (*pin)(struct link *link, size_t bytes, struct pinned *pinned, ingot_error *err);
     /* Lets the device run for a moment, and returns how many seconds of its time that was. */
     double (*pause)(struct link *link);
@@ -44,6 +47,8 @@ struct link_ops {
     void (*declare)(struct link *link, const ingot_program *program, const struct region *writable, size_t n_writable);
     /* For a device with a timing model. */
     struct modelled_time (*modelled_time)(struct link *link);
+    /* For a device that outlives the process: however that ends, this core is then held in reset. */
+    ingot_status (*stop_at_exit)(struct link *link, uint32_t core, ingot_error *err);
 };
 
 static inline ingot_status link_check(const struct link *link, ingot_error *err)
@@ -53,8 +58,15 @@ static inline ingot_status link_check(const struct link *link, ingot_error *err)
     return link->failure.status;
 }
 
+typedef ingot_status link_opener(const struct device_options *options, struct link **link, ingot_error *err);
+
 /* Tenstorrent's simulator, from its shared library. A process can have one open at a time. */
 ingot_status link_open_ttsim(const struct device_options *options, struct link **link, ingot_error *err);
 
 /* Our own. */
 ingot_status link_open_sim(const struct device_options *options, struct link **link, ingot_error *err);
+
+/* A real card. The second form is for a file that is already open, and takes it over. */
+struct kmd;
+ingot_status link_open_tt(const struct device_options *options, struct link **link, ingot_error *err);
+ingot_status link_on_kmd(struct kmd *kmd, struct link **link, ingot_error *err);

@@ -40,7 +40,7 @@ uint32_t tensix_write_record(struct tensix *tensix, const struct step *step)
     return (uint32_t)(sizeof *record + entries * sizeof record->tables[0]);
 }
 
-static const char *name_of_descriptor(const struct queue *queue, uint32_t index)
+const char *tensix_descriptor_name(const struct queue *queue, uint32_t index)
 {
     const struct task *task = index < queue->count ? queue->origins[index].task : NULL;
     if (!task)
@@ -48,23 +48,9 @@ static const char *name_of_descriptor(const struct queue *queue, uint32_t index)
     return task->source ? op_name(task->source->kind) : "the logits";
 }
 
-static ingot_status read_mailbox(struct tensix *tensix, uint32_t core, struct mailbox *mailbox, ingot_error *err)
+ingot_status tensix_read_mailbox(struct tensix *tensix, uint32_t core, struct mailbox *mailbox, ingot_error *err)
 {
     return card_read(&tensix->card, tensix->card.grid.cores[core], L1_MAILBOX, mailbox, sizeof *mailbox, err);
-}
-
-/* The hub is in the middle of a job whenever it waits for the others, so it is blamed last. */
-static ingot_status report_hang(struct tensix *tensix, ingot_error *err)
-{
-    struct mailbox mailbox = {0};
-    uint32_t core = tensix->cores_used;
-    do
-        TRY(read_mailbox(tensix, --core, &mailbox, err));
-    while (core != HUB_CORE && mailbox.jobs_posted <= mailbox.jobs_done[PROCESSOR_WRITER]);
-    uint32_t coordinate = tensix->card.grid.cores[core];
-    return FAIL(err, INGOT_DEVICE, "the device hung: core (%u, %u) has not finished descriptor %u, %s",
-                COORDINATE_X(coordinate), COORDINATE_Y(coordinate), mailbox.job.index,
-                name_of_descriptor(&tensix->placement.queues[core], mailbox.job.index));
 }
 
 /* A step may take any time, as long as its phases keep ending. */
@@ -81,9 +67,12 @@ static ingot_status await_step(struct tensix *tensix, ingot_error *err)
         if (waited < link->patience)
             continue;
         struct mailbox hub;
-        TRY(read_mailbox(tensix, HUB_CORE, &hub, err));
-        if (hub.released == released)
-            return report_hang(tensix, err);
+        TRY(tensix_read_mailbox(tensix, HUB_CORE, &hub, err));
+        if (hub.released == released && released == target)
+            return FAIL(err, INGOT_DEVICE, "the cores finished the step, but their writes do not reach host memory");
+        bool has_advanced = hub.released - released - 1 < target - released;
+        if (!has_advanced)
+            return tensix_report_hang(tensix, err);
         released = hub.released;
         waited = 0;
     }
@@ -109,7 +98,7 @@ static ingot_status collect_refusals(struct tensix *tensix, ingot_error *err)
         earliest = queue->descriptors[report.index].phase;
         uint32_t coordinate = tensix->card.grid.cores[core];
         status = FAIL(err, INGOT_DEVICE, "core (%u, %u) refused descriptor %u, %s: %s", COORDINATE_X(coordinate),
-                      COORDINATE_Y(coordinate), report.index, name_of_descriptor(queue, report.index),
+                      COORDINATE_Y(coordinate), report.index, tensix_descriptor_name(queue, report.index),
                       refusal_texts[report.refusal]);
     }
     return status;

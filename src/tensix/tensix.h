@@ -3,4 +3,4 @@
 
 #include "model/backend.h"
 
-extern const struct backend sim_backend, ttsim_backend;
+extern const struct backend tt_backend, sim_backend, ttsim_backend;

@@ -1,0 +1,1 @@
+ingot_test(card_simulators simulators.c)
