@@ -132,7 +132,7 @@ static ingot_status examine_memories(struct examination *exam, struct memories m
             for (uint64_t address = 0; address < memories.bytes; address = next_sample(address, memories.bytes))
                 TRY(visit_sample(&exam->tensix->card, memories.tile_name, *tile, (uint32_t)address,
                                  pass < 2 ? 0 : UINT32_MAX, pass % 2, err));
-    return found(exam, "samples across %u KiB read back in each of %u %ss", memories.bytes >> 10, memories.n_tiles,
+    return found(exam, "samples across %g MiB read back in each of %u %ss", memories.bytes / 0x1p20, memories.n_tiles,
                  memories.tile_name);
 }
 

@@ -86,6 +86,6 @@ ingot_status tensix_report_hang(struct tensix *tensix, ingot_error *err)
     char descriptor[32] = "";
     if (blamed->progress >= IN_DESCRIPTOR)
         (void)snprintf(descriptor, sizeof descriptor, ", descriptor %u", blamed->index);
-    return FAIL(err, INGOT_DEVICE, "the device hung: core (%u, %u)%s: %s; all cores: %s",
+    return FAIL(err, INGOT_DEVICE, "the device hung: core (%u, %u)%s: %s; the grid: %s",
                 COORDINATE_X(blamed->coordinate), COORDINATE_Y(blamed->coordinate), descriptor, blamed->doing, summary);
 }

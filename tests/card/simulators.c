@@ -10,7 +10,6 @@ static const char *examine(const struct backend *backend, struct device_options 
     static char transcript[TRANSCRIPT_BYTES];
     transcript[0] = '\0';
     assert_ok(backend->examine(&options, add_finding, transcript, &err));
-    print_message("%s", transcript);
     for (enum op_kind kind = 0; kind < OP_KIND_COUNT; kind++)
         if (kind != OP_CACHE_APPEND)
             assert_says(transcript, op_name(kind));
