@@ -63,43 +63,43 @@ static enum access l1_access_of(enum unit_id unit)
     return unit == PACKER ? WRITING : READING;
 }
 
-void unit_use_l1(struct tile *tile, enum unit_id id, uint32_t address, uint32_t bytes, int bank)
+void unit_use_l1(struct tile *tile, enum unit_id unit, uint32_t address, uint32_t bytes, int bank)
 {
     if (!tile->sim->options.check_hazards)
         return;
-    struct unit *unit = &tile->coprocessor.units[id];
-    l1_hold(tile, address, bytes, l1_access_of(id), id == PACKER ? "the packer" : "an unpacker");
-    struct hold *last = &unit->holds[MAX(unit->n_holds, 1) - 1];
-    if (unit->n_holds > 0 && last->bank == bank && last->address + last->bytes == address) {
+    struct unit *state = &tile->coprocessor.units[unit];
+    l1_hold(tile, address, bytes, l1_access_of(unit), unit == PACKER ? "the packer" : "an unpacker");
+    struct hold *last = &state->holds[MAX(state->n_holds, 1) - 1];
+    if (state->n_holds > 0 && last->bank == bank && last->address + last->bytes == address) {
         last->bytes += bytes;
         return;
     }
-    if (unit->n_holds == MOST_HOLDS)
-        stop(tile->sim, "the %s has over %d runs of L1 that nothing has waited for", unit_names[id], MOST_HOLDS);
-    unit->holds[unit->n_holds++] = (struct hold){address, bytes, bank};
+    if (state->n_holds == MOST_HOLDS)
+        stop(tile->sim, "the %s has over %d runs of L1 that nothing has waited for", unit_names[unit], MOST_HOLDS);
+    state->holds[state->n_holds++] = (struct hold){address, bytes, bank};
 }
 
-void unit_finish(struct tile *tile, const struct thread *thread, enum unit_id id)
+void unit_finish(struct tile *tile, const struct thread *thread, enum unit_id unit)
 {
-    struct unit *unit = &tile->coprocessor.units[id];
-    if (unit->user != thread)
+    struct unit *state = &tile->coprocessor.units[unit];
+    if (state->user != thread)
         return;
-    for (const struct hold *hold = unit->holds; hold < unit->holds + unit->n_holds; hold++)
-        l1_release(tile, hold->address, hold->bytes, l1_access_of(id));
-    unit->user = NULL;
-    unit->n_holds = 0;
-    unit->dst_reads = unit->dst_writes = 0;
+    for (const struct hold *hold = state->holds; hold < state->holds + state->n_holds; hold++)
+        l1_release(tile, hold->address, hold->bytes, l1_access_of(unit));
+    state->user = NULL;
+    state->n_holds = 0;
+    state->dst_reads = state->dst_writes = 0;
 }
 
-void unit_finish_bank(struct tile *tile, enum unit_id id, int bank)
+void unit_finish_bank(struct tile *tile, enum unit_id unit, int bank)
 {
-    struct unit *unit = &tile->coprocessor.units[id];
+    struct unit *state = &tile->coprocessor.units[unit];
     uint32_t kept = 0;
-    for (const struct hold *hold = unit->holds; hold < unit->holds + unit->n_holds; hold++) {
+    for (const struct hold *hold = state->holds; hold < state->holds + state->n_holds; hold++) {
         if (hold->bank == bank)
             l1_release(tile, hold->address, hold->bytes, READING);
         else
-            unit->holds[kept++] = *hold;
+            state->holds[kept++] = *hold;
     }
-    unit->n_holds = kept;
+    state->n_holds = kept;
 }
