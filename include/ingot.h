@@ -169,9 +169,20 @@ INGOT_API const char *ingot_device_name_at(size_t index);
 /* Touches no hardware. INGOT_BAD_ARGUMENT for an unknown name, INGOT_UNSUPPORTED for one that is not in this build. */
 INGOT_API ingot_status ingot_device_check_name(const char *name, ingot_error *err);
 
+/* "auto" takes no device that Ingot has not run on. If `name` is "auto" and the machine has such a device, this is its
+ * name; otherwise NULL. Touches no hardware. */
+INGOT_API const char *ingot_device_passed_over(const char *name);
+
 /* Opens the device, describes it and closes it again. */
 INGOT_API ingot_status ingot_device_probe(const ingot_device_options *options, ingot_device_info *info,
                                           ingot_error *err);
+
+/* A stage of an examination has passed, and this is what it found. */
+typedef void ingot_finding_handler(void *context, const char *stage, const char *finding);
+
+/* Tests the device stage by stage. The first failure ends it, and its message says what to do. */
+INGOT_API ingot_status ingot_device_examine(const ingot_device_options *options, ingot_finding_handler *handle,
+                                            void *context, ingot_error *err);
 
 /* ---- Sessions ---- */
 

@@ -12,3 +12,4 @@ ingot_status command_bench(const struct options *options, ingot_error *err);
 ingot_status command_profile(const struct options *options, ingot_error *err);
 ingot_status command_inspect(const struct options *options, ingot_error *err);
 ingot_status command_devices(const struct options *options, ingot_error *err);
+ingot_status command_doctor(const struct options *options, ingot_error *err);

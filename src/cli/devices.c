@@ -9,10 +9,10 @@ ingot_status command_devices(const struct options *options, ingot_error *err)
         ingot_device_info info;
         ingot_error cause;
         if (ingot_device_probe(&device, &info, &cause) == INGOT_OK)
-            printf("%-7sready        %s; %.1f GiB free\n", name, info.description,
+            printf("%-10sready        %s; %.1f GiB free\n", name, info.description,
                    (double)info.memory_bytes / (1 << 30));
         else
-            printf("%-7sunavailable  %s\n", name, cause.message);
+            printf("%-10sunavailable  %s\n", name, cause.message);
     }
     return INGOT_OK;
 }

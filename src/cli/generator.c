@@ -7,6 +7,7 @@
 #include <sys/random.h>
 
 #include "failure.h"
+#include "locate.h"
 #include "output.h"
 #include "timing.h"
 
@@ -40,7 +41,7 @@ ingot_status generator_open(struct generator *generator, const struct options *o
         .prompt_tokens = only_prompt ? only_prompt->count : 0,
         .total_tokens = only_prompt && options->n_predict >= 0 ? only_prompt->count + (size_t)options->n_predict : 0,
     };
-    TRY(ingot_session_open(model, &room, &generator->session, err));
+    TRY(open_session(model, &room, &generator->session, err));
     const ingot_session_info *session = ingot_session_describe(generator->session);
     if (session->context > shape->trained_context)
         fprintf(stderr, "note: the model was trained on a context of only %" PRIu32 " tokens\n",

@@ -38,3 +38,19 @@ ingot_status open_named_tokenizer(const struct options *options, ingot_tokenizer
     free(path);
     return status;
 }
+
+ingot_status open_session(const ingot_model *model, const ingot_session_options *room, ingot_session **session,
+                          ingot_error *err)
+{
+    TRY(ingot_session_open(model, room, session, err));
+    const ingot_device_info *device = &ingot_session_describe(*session)->device;
+    const char *card = ingot_device_passed_over(room->device.name);
+    if (card)
+        fprintf(
+            stderr,
+            "note: using %s, since Ingot is untried on cards; to try yours, run 'ingot doctor', then add --device %s\n",
+            device->name, card);
+    if (room->device.hazard_seed && device->modelled)
+        fprintf(stderr, "note: the hazard checks add random delays to modelled time\n");
+    return INGOT_OK;
+}

@@ -16,6 +16,7 @@ static const struct command commands[] = {
     {"profile", "Show where the time of a step goes, op by op", PROFILE, NEEDS_MODEL, command_profile},
     {"inspect", "Describe a model, or without one the embedded kernels", INSPECT, MAY_TAKE_MODEL, command_inspect},
     {"devices", "List the devices, and whether each opens", DEVICES, TAKES_NO_MODEL, command_devices},
+    {"doctor", "Test a card stage by stage, and print a report", DOCTOR, TAKES_NO_MODEL, command_doctor},
     {0},
 };
 

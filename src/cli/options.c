@@ -20,7 +20,7 @@ struct flag {
 
 enum {
     COMPUTING = RUN | PERPLEXITY | BENCH | PROFILE,
-    ALL = COMPUTING | PULL | TOKENIZE | INSPECT | DEVICES,
+    ALL = COMPUTING | PULL | TOKENIZE | INSPECT | DEVICES | DOCTOR,
     MAX_TOKENS = 1 << 24,
     NO_SEED = -1,
 };
@@ -29,7 +29,7 @@ enum {
 
 /* Names are llama.cpp's wherever it has the flag. */
 static const struct flag flags[] = {
-    {"-m", "--model", "MODEL", ALL & ~DEVICES, TEXT, FIELD(model), .help = "another way to give MODEL"},
+    {"-m", "--model", "MODEL", ALL & ~(DEVICES | DOCTOR), TEXT, FIELD(model), .help = "another way to give MODEL"},
     {"-p", "--prompt", "TEXT", RUN, TEXT, FIELD(prompt), .help = "the prompt; without -p or -f, stdin or a chat"},
     {"-f", "--file", "FILE", RUN, TEXT, FIELD(file), .help = "a file that holds the prompt"},
     {"-f", "--file", "FILE", TOKENIZE | PERPLEXITY, TEXT, FIELD(file), .help = "the text; without it, stdin"},
@@ -59,7 +59,8 @@ static const struct flag flags[] = {
     {NULL, "--batch", "B", BENCH | PROFILE, INTEGER, FIELD(batch), "decode B sequences together", "1", 1, 4096},
     {NULL, "--trace", "FILE", PROFILE, TEXT, FIELD(trace), .help = "write a timeline that Perfetto opens"},
     {"-dev", "--device", "DEVICE", COMPUTING, DEVICE, FIELD(device), "see 'ingot devices'", .preset = "auto"},
-    {NULL, "--check-hazards", "SEED", COMPUTING, INTEGER, FIELD(hazard_seed),
+    {"-dev", "--device", "DEVICE", DOCTOR, DEVICE, FIELD(device), "see 'ingot devices'", .preset = "tt"},
+    {NULL, "--check-hazards", "SEED", COMPUTING | DOCTOR, INTEGER, FIELD(hazard_seed),
      "on sim, fail at whatever might go wrong on a card", NULL, 0, 0x1p63},
     {"-t", "--threads", "N", COMPUTING | DEVICES, INTEGER, FIELD(threads), "CPU threads; 0 for every core", "0", 0,
      1024},

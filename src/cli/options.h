@@ -14,6 +14,7 @@ enum command_bit {
     PROFILE = 1 << 5,
     INSPECT = 1 << 6,
     DEVICES = 1 << 7,
+    DOCTOR = 1 << 8,
 };
 
 enum model_need { TAKES_NO_MODEL, MAY_TAKE_MODEL, NEEDS_MODEL };

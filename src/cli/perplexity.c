@@ -158,7 +158,7 @@ static ingot_status open_reader(struct scoring *scoring, struct reader *reader, 
                                 ingot_error *err)
 {
     ingot_session_options room = {.device = device, .context = (uint32_t)scoring->chunk_length - 1};
-    TRY(ingot_session_open(scoring->model, &room, &reader->session, err));
+    TRY(open_session(scoring->model, &room, &reader->session, err));
     if (reader == &scoring->subject)
         scoring->piece = ingot_session_describe(reader->session)->device.max_rows;
     reader->logits = calloc(scoring->piece * scoring->vocabulary, sizeof *reader->logits);

@@ -17,7 +17,7 @@ ingot_status workload_open(struct workload *workload, const struct options *opti
         .context = (uint32_t)(workload->depth + length),
     };
     room.device.timing_only = !room.device.hazard_seed; /* what is not moved or computed cannot be checked */
-    TRY(ingot_session_open(workload->model, &room, &workload->session, err));
+    TRY(open_session(workload->model, &room, &workload->session, err));
     workload->device = &ingot_session_describe(workload->session)->device;
 
     uint32_t vocabulary = ingot_model_describe(workload->model)->vocabulary;

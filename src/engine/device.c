@@ -5,53 +5,80 @@
 
 #include "base/error.h"
 #include "cpu/cpu.h"
+#include "tensix/driver/kmd.h"
 #include "tensix/tensix.h"
 
 static const struct device_kind {
     const char *name;
     const struct backend *backend; /* NULL if this build has none */
-    bool has_variants;             /* its name may go on with a colon, as in "cuda:1" */
+    bool is_numbered;              /* its name may go on with a colon and a number, as in "cuda:1" */
 } kinds[] = {
     {"cpu", &cpu_backend, false}, /* first, as the choice of "auto": no other has run on its real hardware */
-    {"ref", &ref_backend, false}, {"ttsim", &ttsim_backend, false}, {"sim", &sim_backend, true}, {"tt", NULL, true},
+    {"ref", &ref_backend, false},
+    {"tt", &tt_backend, true}, /* a card */
+    {"sim", &sim_backend, false},
+    {"sim:p150", &sim_backend, false},
+    {"sim:p100", &sim_backend, false},
+    {"ttsim", &ttsim_backend, false},
     {"cuda", NULL, true},
 };
 
-static const struct device_kind *find_kind(const char *name)
+static bool is_auto(const char *name)
 {
-    if (!name || strcmp(name, "auto") == 0)
-        return &kinds[0];
+    return !name || strcmp(name, "auto") == 0;
+}
+
+static bool is_named(const struct device_kind *kind, const char *name)
+{
+    size_t length = strlen(kind->name);
+    if (strncmp(name, kind->name, length) != 0)
+        return false;
+    const char *rest = name + length;
+    if (kind->is_numbered && rest[0] == ':' && rest[1])
+        rest += 1 + strspn(rest + 1, "0123456789");
+    return *rest == '\0';
+}
+
+static ingot_status refuse_name(const char *name, ingot_error *err)
+{
+    char names[128] = "auto";
     for (const struct device_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
-        size_t length = kind->has_variants ? strcspn(name, ":") : strlen(name);
-        if (length == strlen(kind->name) && memcmp(name, kind->name, length) == 0)
-            return kind;
+        size_t length = strlen(names);
+        if (kind->backend)
+            (void)snprintf(names + length, sizeof names - length, ", %s%s", kind->name,
+                           kind->is_numbered ? "[:N]" : "");
     }
-    return NULL;
+    return FAIL(err, INGOT_BAD_ARGUMENT, "unknown device '%s' (there are %s)", name, names);
 }
 
 static ingot_status find_backend(const char *name, const struct backend **backend, ingot_error *err)
 {
-    const struct device_kind *kind = find_kind(name);
-    if (!kind)
-        return FAIL(err, INGOT_BAD_ARGUMENT, "unknown device '%s'", name);
-    if (!kind->backend)
-        return FAIL(err, INGOT_UNSUPPORTED, "device '%s' is not in this build", kind->name);
-    *backend = kind->backend;
-    return INGOT_OK;
+    for (const struct device_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+        if (!is_auto(name) && !is_named(kind, name))
+            continue;
+        *backend = kind->backend;
+        return *backend ? INGOT_OK : FAIL(err, INGOT_UNSUPPORTED, "device '%s' is not in this build", kind->name);
+    }
+    return refuse_name(name, err);
 }
 
-ingot_status device_open(const ingot_device_options *options, struct device **device, ingot_error *err)
+static struct device_options backend_options(const ingot_device_options *options)
 {
-    const struct backend *backend;
-    TRY(find_backend(options->name, &backend, err));
     const char *colon = options->name ? strchr(options->name, ':') : NULL;
-    struct device_options given = {
+    return (struct device_options){
         .variant = colon ? colon + 1 : NULL,
         .library = options->ttsim_library,
         .threads = options->threads,
         .hazard_seed = options->hazard_seed,
         .timing_only = options->timing_only,
     };
+}
+
+ingot_status device_open(const ingot_device_options *options, struct device **device, ingot_error *err)
+{
+    const struct backend *backend;
+    TRY(find_backend(options->name, &backend, err));
+    struct device_options given = backend_options(options);
     return backend->open(&given, device, err);
 }
 
@@ -85,11 +112,33 @@ ingot_status ingot_device_check_name(const char *name, ingot_error *err)
     return find_backend(name, &backend, err);
 }
 
+const char *ingot_device_passed_over(const char *name)
+{
+    struct kmd card;
+    return is_auto(name) && kmd_find(NULL, &card, NULL) == INGOT_OK ? tt_backend.name : NULL;
+}
+
 ingot_status ingot_device_probe(const ingot_device_options *options, ingot_device_info *info, ingot_error *err)
 {
     struct device *device;
     TRY(device_open(options, &device, err));
     *info = device_describe(device);
     device_close(device);
+    return INGOT_OK;
+}
+
+ingot_status ingot_device_examine(const ingot_device_options *options, ingot_finding_handler *handle, void *context,
+                                  ingot_error *err)
+{
+    const struct backend *backend;
+    TRY(find_backend(options->name, &backend, err));
+    struct device_options given = backend_options(options);
+    if (backend->examine)
+        return backend->examine(&given, handle, context, err);
+
+    /* All that can go wrong with the others is that they do not open. */
+    ingot_device_info info;
+    TRY(ingot_device_probe(options, &info, err));
+    handle(context, "open", info.description);
     return INGOT_OK;
 }

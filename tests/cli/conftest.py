@@ -27,7 +27,7 @@ def wiki_text():
 
 
 @pytest.fixture(scope="session")
-def simulator():
+def ttsim():
     return existing("TT_METAL_SIMULATOR", "the ttsim library")
 
 

@@ -58,4 +58,6 @@ def test_devices():
     lines = ingot("devices", environment={"TT_METAL_SIMULATOR": ""}).stdout.splitlines()
     states = dict(line.split()[:2] for line in lines)
     assert (states["cpu"], states["ref"], states["ttsim"]) == ("ready", "ready", "unavailable")
+    assert any(re.match("sim:p150 +ready .* 120 cores, 8 DRAM banks", line) for line in lines)
+    assert any(re.match("sim:p100 +ready .* 120 cores, 7 DRAM banks", line) for line in lines)
     assert re.fullmatch("cuda +unavailable +.*not in this build", lines[-1])

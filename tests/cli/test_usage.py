@@ -8,7 +8,7 @@ import pytest
 from program import LIBRARY, ingot, refusal
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["run", "pull", "tokenize", "perplexity", "bench", "inspect", "devices"]
+COMMANDS = ["run", "pull", "tokenize", "perplexity", "bench", "profile", "inspect", "devices", "doctor"]
 
 
 def test_version():
@@ -44,10 +44,20 @@ def test_every_flag_is_in_the_help_and_in_the_manual(command):
         ("run m -p a -f b", "not both"),
         ("run m --device tpu", "unknown device 'tpu'"),
         ("run m --device cpu:1", "unknown device 'cpu:1'"),
+        ("run m --device sim:p200", "sim:p150, sim:p100"),
+        ("run m --device sim:", "unknown device 'sim:'"),
+        ("run m --device tt:", "unknown device 'tt:'"),
+        ("run m --device tt:1x", "unknown device 'tt:1x'"),
+        ("run m --check-hazards 0", "needs --device sim"),
+        ("run m --check-hazards 1 --device ttsim", "needs --device sim"),
+        ("run m --check-hazards -1 --device sim", "from 0"),
         ("perplexity m --against tpu", "unknown device 'tpu'"),
         ("perplexity m -c 2", "from 3"),
         ("bench m -p 0 -n 0", "nothing to measure"),
         ("bench m --batch 0", "from 1"),
+        ("profile m -p 4 --batch 2", "one sequence"),
+        ("doctor --device sim:p200", "unknown device"),
+        ("doctor --check-hazards 1", "needs --device sim"),
         ("pull model.gguf", "owner/repo"),
         ("devices m", "unexpected argument"),
     ],
@@ -56,7 +66,7 @@ def test_bad_usage(line, words):
     assert words in refusal(*line.split(), status=2)
 
 
-@pytest.mark.parametrize("device", ["cuda", "cuda:1", "tt:0"])
+@pytest.mark.parametrize("device", ["cuda", "cuda:1"])
 def test_a_device_that_is_not_built(model, device):
     assert "not in this build" in refusal("run", model, "-p", "a", "--device", device)
 

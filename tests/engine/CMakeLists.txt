@@ -1,3 +1,8 @@
 ingot_test(sampler sampler.c)
 ingot_test(capacity capacity.c)
 ingot_test(session session.c)
+ingot_test(shares shares.c)
+ingot_test(time time.c)
+target_link_libraries(test_time PRIVATE op_harness)
+ingot_test(devices devices.c)
+target_link_options(test_devices PRIVATE LINKER:--wrap=system_lacks,--wrap=system_open)
