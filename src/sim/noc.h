@@ -33,7 +33,6 @@ enum packet_kind { READ, WRITE, ATOMIC };
 struct packet {
     enum packet_kind kind;
     uint8_t noc, tag, channel, initiator;
-    bool has_wrapped; /* round the torus, on the axis that it is travelling */
     struct actor actor;
     struct tile *origin;
     struct endpoint remote;
@@ -41,10 +40,18 @@ struct packet {
     uint32_t local_address, bytes;
     uint32_t count; /* an atomic's addend, and then its result; how many acknowledgements this stands for */
 
-    struct place at, to;
-    uint32_t hop_cycles;
+    struct place at, to; /* a request to DRAM looks only one router ahead */
     event_handler *on_arrival;
+
+    /* As data on the links. */
+    struct router *source;
+    uint32_t flits, hops, hop_cycles;
+
+    /* As a request to DRAM. */
     cycle arrived;
+    struct packet_queue *next_queue; /* NULL at the bank's own router */
+    uint8_t next_input;
+
     struct packet *next;       /* in a queue, or among the free */
     struct packet *next_ever;  /* allocated */
     struct packet *next_write; /* on its way to the same bank */
@@ -70,20 +77,23 @@ struct packet_queue {
 enum direction { ACROSS, DOWN, LOCAL, DIRECTIONS };
 
 /* Requests have four channels, doubled where the torus wraps so that a full ring cannot lock. */
-enum { REQUEST_CHANNELS = 8 };
+enum { REQUEST_CHANNELS = 8, REQUEST_INPUTS = DIRECTIONS * REQUEST_CHANNELS };
 
 struct router {
     cycle link_free[DIRECTIONS]; /* outwards */
     cycle injection_free;
-    cycle reserved_until; /* by a multicast */
-    struct packet_queue requests[DIRECTIONS][REQUEST_CHANNELS];
-    uint32_t last_served;
+    cycle reserved_until;   /* by a multicast */
     uint32_t bank_requests; /* that the bank here has taken in and not yet served */
+    uint32_t occupied;      /* a mask of the inputs that hold requests */
+    struct packet_queue requests[REQUEST_INPUTS];
+    uint64_t turns, last_turn[REQUEST_INPUTS];
 };
 
 struct dram_bank {
     uint8_t *memory;
     double free, busy;
+    struct packet_queue reads;
+    uint32_t bytes_sent;              /* of the first */
     uint8_t port_readers[BANK_PORTS]; /* masks of NoCs */
     uint8_t noc_ports[NOCS];          /* masks of ports */
     struct packet *writes;            /* on their way */
@@ -103,12 +113,12 @@ void transfer_multicast(struct sim *sim, struct packet *packet, struct place fir
 /* routes.c: how long data takes. */
 struct router *router_at(struct sim *sim, uint32_t noc, struct place place);
 enum direction next_direction(uint32_t noc, struct place at, struct place to);
-struct place neighbour(uint32_t noc, struct place place, enum direction direction, int steps);
+struct place neighbour(uint32_t noc, struct place place, enum direction direction, int step); /* 1 or -1 */
 uint32_t hops_between(uint32_t noc, struct place from, struct place to);
 
-/* Sends `bytes` along real links, behind whatever is on them. The handler gets the time at which the tail arrives. */
-void route_data(struct sim *sim, struct packet *packet, struct place from, struct place to, cycle start,
-                event_handler *on_arrival);
+/* These send data along real links, behind whatever is on them. The handler gets the time at which the tail arrives. */
+void route_write(struct sim *sim, struct packet *packet, cycle start, event_handler *on_arrival);
+void route_answer(struct sim *sim, struct packet *packet, uint32_t bytes, cycle start, event_handler *on_arrival);
 
 /* Reserves a multicast's tree, and returns the time at which its tail would arrive at a distance of no hops. */
 cycle route_multicast(struct sim *sim, const struct packet *packet, struct place first, struct place last, cycle now);
@@ -118,5 +128,5 @@ void reserve_multicast_routers(struct sim *sim, const struct packet *packet, str
                                cycle now, cycle until);
 
 /* requests.c: reads of DRAM, which queue in the routers when their bank is behind. */
-void request_send(struct sim *sim, struct packet *packet, cycle now, event_handler *on_arrival);
-void request_served(struct sim *sim, struct packet *packet, cycle now); /* frees its place in the bank's queue */
+void request_send(struct sim *sim, struct packet *read, cycle now, event_handler *on_answer);
+cycle bank_take_turn(struct dram_bank *bank, uint32_t bytes, cycle now); /* returns when that is over */

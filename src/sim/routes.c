@@ -1,5 +1,6 @@
 /* Data on the links (WormholeB0/NoC/RoutingPaths). A packet takes each link of its route for as many cycles as it has
- * flits, first come, first served; its head goes on while its tail is still behind. */
+ * flits, first come, first served; its head goes on while its tail is still behind. While it waits for a link it holds
+ * up its sender. */
 #include "sim/chip.h"
 
 struct router *router_at(struct sim *sim, uint32_t noc, struct place place)
@@ -14,13 +15,19 @@ enum direction next_direction(uint32_t noc, struct place at, struct place to)
     return at.y != to.y ? DOWN : LOCAL;
 }
 
-struct place neighbour(uint32_t noc, struct place place, enum direction direction, int steps)
+static uint8_t step_round(int at, int step, int size)
 {
-    steps = noc == 0 ? steps : -steps;
+    at += step;
+    return (uint8_t)(at < 0 ? size - 1 : at == size ? 0 : at);
+}
+
+struct place neighbour(uint32_t noc, struct place place, enum direction direction, int step)
+{
+    step = noc == 0 ? step : -step;
     if (direction == ACROSS)
-        place.x = (uint8_t)((place.x + NOC_COLUMNS + steps) % NOC_COLUMNS);
+        place.x = step_round(place.x, step, NOC_COLUMNS);
     else
-        place.y = (uint8_t)((place.y + NOC_ROWS + steps) % NOC_ROWS);
+        place.y = step_round(place.y, step, NOC_ROWS);
     return place;
 }
 
@@ -39,14 +46,24 @@ static cycle take_link(cycle *free, cycle wanted, uint32_t cycles)
     return start;
 }
 
-static uint32_t flits_of(const struct packet *packet)
+static uint32_t flits_of(uint32_t bytes)
 {
-    return 1 + DIV_UP(packet->bytes, FLIT_BYTES);
+    return 1 + DIV_UP(bytes, FLIT_BYTES);
 }
 
-static uint32_t port_cycles(const struct packet *packet)
+static uint32_t port_cycles(uint32_t flits)
 {
-    return (uint32_t)(flits_of(packet) * FLIT_BYTES / PORT_BYTES_PER_CYCLE + 0.5);
+    return (uint32_t)(flits * (FLIT_BYTES / PORT_BYTES_PER_CYCLE) + 0.5);
+}
+
+/* Returns when its head gets the link. If it has to wait, its sender's next packet can only follow on its tail. */
+static cycle take_next_link(struct packet *packet, cycle *free, cycle head, uint32_t cycles)
+{
+    cycle start = take_link(free, head, cycles);
+    if (start > head)
+        packet->source->injection_free = MAX(packet->source->injection_free, *free - packet->hops * packet->hop_cycles);
+    packet->hops++;
+    return start;
 }
 
 /* Takes several hops at once, but no link much earlier than its time, or packets that get there first would queue
@@ -61,22 +78,39 @@ static void travel(struct sim *sim, struct packet *packet, cycle now)
         enum direction direction = next_direction(packet->noc, packet->at, packet->to);
         cycle *link = &router_at(sim, packet->noc, packet->at)->link_free[direction];
         if (direction == LOCAL) {
-            packet->on_arrival(sim, packet, take_link(link, head, port_cycles(packet)) + port_cycles(packet));
+            uint32_t cycles = port_cycles(packet->flits);
+            packet->on_arrival(sim, packet, take_next_link(packet, link, head, cycles) + cycles);
             return;
         }
-        head = take_link(link, head, flits_of(packet));
+        head = take_next_link(packet, link, head, packet->flits);
         packet->at = neighbour(packet->noc, packet->at, direction, 1);
     }
 }
 
-void route_data(struct sim *sim, struct packet *packet, struct place from, struct place to, cycle start,
-                event_handler *on_arrival)
+static void inject(struct sim *sim, struct packet *packet, uint32_t bytes, cycle start, event_handler *on_arrival)
 {
-    packet->at = from;
-    packet->to = to;
+    packet->source = router_at(sim, packet->noc, packet->at);
+    packet->flits = flits_of(bytes);
+    packet->hops = 0;
     packet->on_arrival = on_arrival;
-    cycle leaves = take_link(&router_at(sim, packet->noc, from)->injection_free, start, port_cycles(packet));
+    cycle leaves = take_link(&packet->source->injection_free, start, port_cycles(packet->flits));
     schedule_on_network(sim, leaves, travel, packet);
+}
+
+void route_write(struct sim *sim, struct packet *packet, cycle start, event_handler *on_arrival)
+{
+    packet->at = packet->origin->place;
+    packet->to = packet->remote.place;
+    packet->hop_cycles = WRITE_HOP_CYCLES;
+    inject(sim, packet, packet->bytes, start, on_arrival);
+}
+
+void route_answer(struct sim *sim, struct packet *packet, uint32_t bytes, cycle start, event_handler *on_arrival)
+{
+    packet->at = packet->remote.place;
+    packet->to = packet->origin->place;
+    packet->hop_cycles = HOP_CYCLES;
+    inject(sim, packet, bytes, start, on_arrival);
 }
 
 /* ---- Multicasts ---- */
@@ -122,9 +156,9 @@ cycle route_multicast(struct sim *sim, const struct packet *packet, struct place
     for (uint32_t i = 0; i < tree.count; i++)
         start = MAX(start, tree.links[i].router->link_free[tree.links[i].direction]);
     for (uint32_t i = 0; i < tree.count; i++)
-        tree.links[i].router->link_free[tree.links[i].direction] = start + flits_of(packet);
+        tree.links[i].router->link_free[tree.links[i].direction] = start + flits_of(packet->bytes);
     uint32_t depth = hops_between(packet->noc, packet->origin->place, first) + hops_between(packet->noc, first, last);
-    return start + 2 * HOP_CYCLES * depth + port_cycles(packet);
+    return start + 2 * HOP_CYCLES * depth + port_cycles(flits_of(packet->bytes));
 }
 
 void reserve_multicast_routers(struct sim *sim, const struct packet *packet, struct place first, struct place last,

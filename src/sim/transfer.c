@@ -125,13 +125,8 @@ static void hold_local(const struct packet *packet)
 /* Takes its turn at a bank or at the PCI Express link, and returns when that is over. */
 static cycle serve(struct sim *sim, const struct packet *packet, cycle now)
 {
-    if (packet->remote.kind == BANK) {
-        struct dram_bank *bank = &sim->banks[packet->remote.index];
-        double cycles = ROUND_UP(packet->bytes, FLIT_BYTES) / BANK_BYTES_PER_CYCLE;
-        bank->busy += cycles;
-        bank->free = fmax(bank->free, (double)now) + cycles;
-        return (cycle)bank->free;
-    }
+    if (packet->remote.kind == BANK)
+        return bank_take_turn(&sim->banks[packet->remote.index], packet->bytes, now);
     uint32_t on_the_wire = packet->bytes + DIV_UP(packet->bytes, PCIE_PACKET_BYTES) * PCIE_OVERHEAD_BYTES;
     sim->pcie_free = fmax(sim->pcie_free, (double)now) + on_the_wire / PCIE_BYTES_PER_CYCLE;
     return (cycle)sim->pcie_free;
@@ -164,33 +159,23 @@ static void answer_arrives(struct sim *sim, struct packet *packet, cycle now)
 
 static void answer(struct sim *sim, struct packet *packet, cycle now)
 {
-    packet->hop_cycles = HOP_CYCLES;
-    route_data(sim, packet, packet->remote.place, packet->origin->place, now, answer_arrives);
-}
-
-static void bank_is_free(struct sim *sim, struct packet *note, cycle now)
-{
-    request_served(sim, note, now);
-    packet_free(sim, note);
+    route_answer(sim, packet, packet->bytes, now, answer_arrives);
 }
 
 /* The answer leaves as its bytes come in, so that its tail follows the last of them. */
-static void read_reaches_memory(struct sim *sim, struct packet *packet, cycle now)
+static void read_reaches_host(struct sim *sim, struct packet *packet, cycle now)
 {
-    cycle served = serve(sim, packet, now);
-    cycle latency = packet->remote.kind == BANK ? BANK_LATENCY : 2 * HOST_MEMORY_LATENCY;
-    if (packet->remote.kind == BANK)
-        schedule_on_network(sim, served, bank_is_free, packet_new(sim, packet));
-    schedule_on_network(sim, served + latency - packet->bytes / FLIT_BYTES, answer, packet);
+    cycle due = serve(sim, packet, now) + 2 * HOST_MEMORY_LATENCY - packet->bytes / FLIT_BYTES;
+    schedule_on_network(sim, due, answer, packet);
 }
 
 static void start_read(struct sim *sim, struct packet *packet, cycle now)
 {
     cycle travel = (cycle)HOP_CYCLES * hops_between(packet->noc, packet->origin->place, packet->remote.place);
     if (packet->remote.kind == BANK)
-        request_send(sim, packet, now, read_reaches_memory);
+        request_send(sim, packet, now, answer_arrives);
     else
-        schedule_on_network(sim, now + travel, packet->remote.kind == CORE ? answer : read_reaches_memory, packet);
+        schedule_on_network(sim, now + travel, packet->remote.kind == CORE ? answer : read_reaches_host, packet);
 }
 
 /* ---- Writes and atomics ---- */
@@ -257,12 +242,10 @@ void transfer_start(struct sim *sim, struct packet *packet, cycle now)
 {
     hold_local(packet);
     hold_remote(sim, packet);
-    if (packet->kind == READ) {
+    if (packet->kind == READ)
         start_read(sim, packet, now);
-    } else {
-        packet->hop_cycles = WRITE_HOP_CYCLES;
-        route_data(sim, packet, packet->origin->place, packet->remote.place, now, write_arrives);
-    }
+    else
+        route_write(sim, packet, now, write_arrives);
 }
 
 /* ---- Multicasts ---- */
