@@ -21,15 +21,20 @@ static const struct {
     {COORDINATE(18, 20), COORDINATE(7, 8)},  {COORDINATE(18, 23), COORDINATE(7, 6)},
 };
 
+static uint32_t in_row(uint32_t column)
+{
+    return column < WEST_COLUMNS ? column + 1 : column + 3;
+}
+
 static uint32_t row_by_row(uint32_t reader)
 {
-    uint32_t column = reader % COLUMNS;
-    return COORDINATE(column < WEST_COLUMNS ? column + 1 : column + 3, 2 + reader / COLUMNS);
+    return COORDINATE(in_row(reader % COLUMNS), 2 + reader / COLUMNS);
 }
 
 static uint32_t beside_bank(uint32_t reader)
 {
-    return banks[reader].neighbour;
+    uint32_t neighbour = banks[reader % BANKS].neighbour;
+    return COORDINATE(in_row(COORDINATE_X(neighbour) - 1 + reader / BANKS), COORDINATE_Y(neighbour));
 }
 
 typedef uint32_t placement(uint32_t reader);
@@ -87,6 +92,15 @@ double read_packets_from_first_row(uint32_t depth)
 double read_packets_beside_banks(uint32_t depth)
 {
     return read_banks(BANKS, BANKS, beside_bank, share_of_tensor(READ_RING, 16384, depth));
+}
+
+/* Llama 3.1 8B's gate matrix, 4096 x 14336. */
+double multiply_beside_banks(uint32_t readers_per_bank)
+{
+    uint32_t n_readers = BANKS * readers_per_bank;
+    uint32_t n_blocks = 4096 / 32 * 14336 / 32 * WEIGHT_TILE_BYTES / BLOCK_BYTES;
+    struct task task = {.kind = MATMUL, .count = n_blocks / n_readers, .bytes = BLOCK_BYTES, .depth = 3};
+    return read_banks(n_readers, BANKS, beside_bank, task);
 }
 
 /* ---- Between cores ---- */

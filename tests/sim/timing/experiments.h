@@ -12,6 +12,9 @@ experiment fastest_of_one_bank; /* in cycles; it tells how many requests the rou
 /* tt-metal's bh_dram_read, in GB/s, for so many reads in flight. */
 experiment read_tiles_from_first_row, read_packets_from_first_row, read_packets_beside_banks;
 
+/* In the manner of tt-metal's DRAM-sharded matmul, in GB/s of weights, for so many readers to a bank. */
+experiment multiply_beside_banks;
+
 /* mesham/tt-sim's nocreadbench: cycles for each of so many small reads. */
 experiment issue_reads;
 

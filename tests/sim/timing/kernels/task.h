@@ -12,6 +12,15 @@ enum task_kind {
     WRITE_LATENCY, /* the same, to a core that does ECHO */
     ECHO,
     MULTIPLY, /* `count` tile products in `depth` phases */
+    MATMUL,   /* `count` blocks of weights from DRAM, through a ring of `depth` */
+};
+
+/* A block is what one packet holds. Its tiles are BFP4, and each run of them meets one tile of inputs. */
+enum {
+    WEIGHT_TILE_BYTES = 576,
+    RUN_TILES = 7,
+    BLOCK_RUNS = 4,
+    BLOCK_BYTES = BLOCK_RUNS * RUN_TILES * WEIGHT_TILE_BYTES
 };
 
 struct task {
@@ -27,6 +36,8 @@ enum {
     CYCLES = 0x20080, /* the answer, which is never 0 */
     OUTBOX = 0x200C0,
     INBOX = 0x20100,
+    BLOCKS_LANDED = 0x20140,
+    BLOCKS_USED = 0x20180,
     LANDING = 0x40000,
     SOURCE = 0x100000, /* also in DRAM */
 };

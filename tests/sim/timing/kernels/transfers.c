@@ -52,6 +52,22 @@ static uint32_t read_ring(struct task task)
     return cycles_now() - start;
 }
 
+/* Two blocks are in flight while the rest of the ring is being used. */
+static void feed_matmul(struct task task)
+{
+    prepare(READING, task);
+    for (uint32_t block = 0; block < task.count; block++) {
+        WAIT_UNTIL(block - WORD_AT(BLOCKS_USED) < task.depth);
+        await_initiator();
+        NIU(TAG) = block % 2 << TAG_SHIFT;
+        read_again(SOURCE + block * BLOCK_BYTES, LANDING + block % task.depth * BLOCK_BYTES);
+        await_tag((block + 1) % 2);
+        WORD_AT(BLOCKS_LANDED) = block;
+    }
+    await_all(READING);
+    WORD_AT(BLOCKS_LANDED) = task.count;
+}
+
 static uint32_t read_stream(struct task task)
 {
     prepare(READING, task);
@@ -161,6 +177,9 @@ _Noreturn void kernel_main(void)
         answer(write_latency(task));
     case ECHO:
         answer(echo(task));
+    case MATMUL:
+        feed_matmul(task);
+        rest();
     default:
         rest();
     }
