@@ -38,6 +38,8 @@ endforeach()
 
 add_library(ingot SHARED)
 target_link_libraries(ingot PRIVATE ingot_objects)
+# GCC exports functions that have a clone for each vector width, whatever their visibility.
+target_link_options(ingot PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/exports.map)
 target_include_directories(ingot PUBLIC include)
 set_target_properties(ingot PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 

@@ -1,7 +1,5 @@
 # Builds the device kernels with the stock RISC-V GCC, and turns their ELF files into a table in C.
 
-include_guard(GLOBAL)
-
 find_program(RISCV_GCC riscv64-unknown-elf-gcc REQUIRED)
 find_program(RISCV_OBJDUMP riscv64-unknown-elf-objdump REQUIRED)
 execute_process(COMMAND ${RISCV_GCC} -dumpfullversion OUTPUT_VARIABLE RISCV_GCC_VERSION

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "engine/random.h"
+#include "base/random.h"
 
 struct candidate {
     uint32_t token;

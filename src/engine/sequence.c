@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "engine/random.h"
+#include "base/random.h"
 #include "engine/session.h"
 
 /* Stands at a position that no token made, so that no prompt is taken to share it. */

@@ -3,15 +3,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/random.h"
 #include "sim/chip.h"
 
-/* SplitMix64. */
 uint64_t next_random(struct sim *sim)
 {
-    uint64_t z = sim->random += 0x9E3779B97F4A7C15;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9;
-    z = (z ^ z >> 27) * 0x94D049BB133111EB;
-    return z ^ z >> 31;
+    return random_bits(&sim->random);
 }
 
 void fill_with_garbage(struct sim *sim, void *memory, size_t bytes)

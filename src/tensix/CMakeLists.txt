@@ -1,5 +1,3 @@
-include(${PROJECT_SOURCE_DIR}/cmake/TensixProgram.cmake)
-
 # In the order of the processors' indices.
 set(processor_mains writer.c compute.c compute.c compute.c reader.c)
 set(shared_sources

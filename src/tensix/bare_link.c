@@ -66,6 +66,7 @@ ingot_status bare_pin(struct link *link, size_t bytes, struct pinned *pinned, in
 {
     struct bare_link *bare = (struct bare_link *)link;
     bytes = ROUND_UP(bytes, PAGE_BYTES);
+    free(bare->pinned);
     bare->pinned = aligned_alloc(PAGE_BYTES, bytes);
     if (!bare->pinned)
         return FAIL_NO_MEMORY(err);

@@ -8,7 +8,7 @@ struct tensix {
     struct device device;
     struct card card;
     uint32_t cores_used; /* the whole grid, unless it is lowered before the load */
-    bool timing_only;    /* on a simulator that computes nothing, so the weights stay off it */
+    bool timing_only;    /* on a simulator that computes nothing, so the weights need no tiling */
     const struct plan *plan;
     struct schedule schedule;
     struct placement placement;

@@ -9,6 +9,10 @@ enum { WINDOW_BYTES = 2 << 20, LINK_WINDOWS = 11 };
 /* The windows below this are aimed only at one tile's memory, never at registers, so a link may make them faster. */
 enum { BULK_WINDOWS = 9 };
 
+/* A core's register, and its bits that hold processors in reset (BlackholeA0/TensixTile/SoftReset). */
+#define SOFT_RESET 0xFFB121B0U
+#define EVERY_PROCESSOR 0x47800U
+
 /* What a window shows: WINDOW_BYTES of one tile, or, for writes, of every core in a rectangle. */
 struct aim {
     uint32_t first, last; /* coordinates; the same for one tile */

@@ -12,10 +12,6 @@
 #define PATIENCE_SECONDS 2.0
 #define SECONDS_PER_PAUSE 2e-6
 
-/* BlackholeA0/TensixTile/SoftReset. */
-#define SOFT_RESET 0xFFB121B0U
-#define EVERY_PROCESSOR 0x47800U
-
 struct tt_link {
     struct link link;
     char name[16];

@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "tensix/elf_image.h"
 
-/* BlackholeA0/TensixTile/SoftReset. */
-#define SOFT_RESET 0xFFB121B0U
 #define COMPUTE_RESET_OVERRIDES 0xFFB12234U
 #define READER_RESET_OVERRIDE 0xFFB1223CU
 
@@ -38,7 +36,7 @@ static void broadcast_word(struct card *card, uint32_t address, uint32_t word)
 
 void cores_stop(struct card *card)
 {
-    broadcast_word(card, SOFT_RESET, reset_bits_except(0));
+    broadcast_word(card, SOFT_RESET, EVERY_PROCESSOR);
 }
 
 static ingot_status load_image(struct card *card, const ingot_program_image *source, ingot_error *err)

@@ -26,7 +26,8 @@ static ingot_status upload_constants(struct tensix *tensix, uint32_t core, uint3
         void *tiled = calloc(origin->constants.bytes, 1);
         if (!tiled)
             return FAIL_NO_MEMORY(err);
-        tilize(origin, context, tiled);
+        if (!tensix->timing_only)
+            tilize(origin, context, tiled);
         ingot_status status = card_write(&tensix->card, grid->banks[core % grid->n_banks], origin->constants.address,
                                          tiled, origin->constants.bytes, err);
         free(tiled);
@@ -72,8 +73,7 @@ ingot_status tensix_upload(struct tensix *tensix, uint32_t context, ingot_error 
     static const uint8_t zeros[L1_ZEROS + L1_ZEROS_BYTES - L1_MAILBOX];
     card_broadcast(card, L1_MAILBOX, zeros, sizeof zeros);
     for (uint32_t core = 0; core < tensix->cores_used; core++) {
-        if (!tensix->timing_only)
-            TRY(upload_constants(tensix, core, context, err));
+        TRY(upload_constants(tensix, core, context, err));
         TRY(upload_queue(tensix, core, err));
     }
     /* A core with nothing to do stays in reset. */

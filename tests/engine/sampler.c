@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/numeric.h"
-#include "engine/random.h"
+#include "base/random.h"
 
 enum { SMALL = 5, LARGE = 3000, DRAWS = 40000 };
 

@@ -1,8 +1,8 @@
 /* Sequences and steps on the CPU, with a model just large enough for its logits to depend on every earlier token. */
 #include "testing.h"
 
+#include "base/random.h"
 #include "cpu/cpu.h"
-#include "engine/random.h"
 #include "engine/session.h"
 
 enum { VOCABULARY = 50, WIDTH = 64, SEQUENCES = 3, CONTEXT = 300 };

@@ -1,5 +1,5 @@
 /* What a seed decides, and that nothing a program does can take the process down. */
-#include "engine/random.h"
+#include "base/random.h"
 #include "scene.h"
 #include "sim/sim.h"
 #include "tensix/protocol/isa.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/random.h"
+#include "base/random.h"
 #include "script.h"
 #include "tensix/loader.h"
 #include "tensix/protocol/isa.h"
