@@ -11,7 +11,7 @@ enum { BANKS = 8, COLUMNS = 12, WEST_COLUMNS = 7, MEBIBYTE = 1 << 20, LATENCY_TR
 
 /* ---- DRAM ---- */
 
-/* The ports that tt-metal reads over NoC 0, and the cores to their right (blackhole_140_arch.yaml). */
+/* The ports that the firmware and tt-metal use on NoC 0, and the cores to their right. */
 static const struct {
     uint32_t port, neighbour;
 } banks[BANKS] = {
