@@ -19,6 +19,8 @@ enum { SLICE_CYCLES = 40 };
 struct l1_shadow {
     uint16_t readers[L1_LINES], writers[L1_LINES]; /* unfinished */
     bool written[L1_LINES];
+    /* A processor learns that a unit has finished only from a drain: the count from which each line is free. */
+    uint32_t drains, unpacked[L1_LINES], packed[L1_LINES];
 };
 
 struct tile {
@@ -123,6 +125,11 @@ void l1_check(struct tile *tile, uint32_t address, uint32_t bytes, enum access a
 /* The same, and the access then counts as unfinished until it is released. */
 void l1_hold(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, const char *what);
 void l1_release(struct tile *tile, uint32_t address, uint32_t bytes, enum access access);
+
+/* The same for an unpacker or the packer. What they release is free for each other, and for the rest after a drain. */
+void l1_hold_for_unit(struct tile *tile, uint32_t address, uint32_t bytes, enum access access);
+void l1_release_from_unit(struct tile *tile, uint32_t address, uint32_t bytes, enum access access);
+void l1_note_drain(struct tile *tile);
 
 void l1_note_write(struct tile *tile, uint32_t address, uint32_t bytes);
 void l1_fill_with_garbage(struct tile *tile); /* what nothing has written yet */

@@ -49,12 +49,13 @@ static bool execute_semaphore(struct tile *tile, struct thread *thread, uint32_t
 {
     struct semaphore *semaphore = semaphore_of(tile, word);
     if (opcode_of(word) == SEMINIT) {
-        *semaphore = (struct semaphore){true, field(word, 16, 4), field(word, 20, 4), thread->now};
+        *semaphore = (struct semaphore){true, field(word, 16, 4), field(word, 20, 4), thread->now, thread->unheard};
     } else if (semaphore->value == (opcode_of(word) == SEMPOST ? semaphore->most : 0)) {
         stop(tile->sim, "%s takes a semaphore out of its range", instruction_name(word));
     } else if (opcode_of(word) == SEMPOST) {
         semaphore->value++;
         semaphore->posted = thread->now;
+        pass_word(&thread->unheard, &semaphore->unheard);
     } else {
         semaphore->value--;
     }
@@ -82,6 +83,7 @@ static bool pass_wait_gate(struct tile *tile, struct thread *thread)
         if (semaphore->value == 0)
             return blocked(thread, "a semaphore");
         start_no_sooner(thread, semaphore->posted + 1);
+        pass_word(&semaphore->unheard, &thread->unheard);
     } else {
         for (enum unit_id unit = 0; unit < UNIT_COUNT; unit++) {
             if (thread->wait & waits[unit].condition) {
@@ -183,6 +185,10 @@ bool thread_drain(struct tile *tile, uint32_t index, cycle *time)
         *time = MAX(*time, thread->done[unit]);
         unit_finish(tile, thread, unit);
     }
+    l1_note_drain(tile);
+    /* The processor can now tell the others through L1, which is not followed. */
+    for (uint32_t other = 0; other < THREADS; other++)
+        pass_word(&thread->unheard, &tile->coprocessor.threads[other].unheard);
     return true;
 }
 

@@ -33,6 +33,11 @@ struct counters {
     uint32_t x[2], y[2], z[2], w[2];
 };
 
+/* Blocks of Dst that other threads have finished with, but that no semaphore has brought word of. */
+struct unheard {
+    uint64_t reads, writes;
+};
+
 struct thread {
     uint64_t executed, pushed; /* instructions, ever */
     struct slot {
@@ -44,6 +49,7 @@ struct thread {
     uint32_t previous;      /* instruction */
     uint32_t wait;          /* a latched STALLWAIT or SEMWAIT, or 0 */
     const char *blocked_on;
+    struct unheard unheard;
 
     uint32_t a_row, b_row, dst_row, phase;
     struct counters counters[3]; /* by unit */
@@ -82,6 +88,7 @@ struct coprocessor {
         bool initialised;
         uint32_t value, most;
         cycle posted;
+        struct unheard unheard;
     } semaphores[SEMAPHORES];
     uint32_t config[CONFIG_WORDS];
     bool config_written[CONFIG_WORDS];

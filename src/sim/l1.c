@@ -32,20 +32,38 @@ static bool any_in(const uint16_t *counts, uint32_t address, uint32_t bytes)
     return any;
 }
 
-void l1_check(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, const char *what)
+static bool any_after(const uint32_t *stamps, uint32_t drains, uint32_t address, uint32_t bytes)
 {
-    if (!tile->shadow)
-        return;
+    uint32_t latest = 0;
+    for (size_t line = address / LINE_BYTES; line < DIV_UP(address + bytes, LINE_BYTES); line++)
+        latest = MAX(latest, stamps[line]);
+    return latest > drains;
+}
+
+static void check(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, const char *what,
+                  bool is_unit)
+{
+    const struct l1_shadow *shadow = tile->shadow;
     const char *fault = NULL;
-    if (any_in(tile->shadow->writers, address, bytes))
+    if (any_in(shadow->writers, address, bytes))
         fault = "a transfer or the packer may still be writing there";
-    else if (access == WRITING && any_in(tile->shadow->readers, address, bytes))
+    else if (access == WRITING && any_in(shadow->readers, address, bytes))
         fault = "a transfer or an unpacker may still be reading there";
     else if (access == WRITING && !is_writable(tile->sim, address, bytes))
         fault = "that is outside the regions that the host declared";
+    else if (!is_unit && any_after(shadow->packed, shadow->drains, address, bytes))
+        fault = "no processor has drained since the packer wrote there";
+    else if (!is_unit && access == WRITING && any_after(shadow->unpacked, shadow->drains, address, bytes))
+        fault = "no processor has drained since an unpacker read there";
     if (fault)
         stop(tile->sim, "%s %s %u bytes at %#x of core (%u, %u), but %s", what, access == WRITING ? "writes" : "reads",
              bytes, address, tile->x, tile->y, fault);
+}
+
+void l1_check(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, const char *what)
+{
+    if (tile->shadow)
+        check(tile, address, bytes, access, what, false);
 }
 
 static void count(struct tile *tile, uint32_t address, uint32_t bytes, enum access access, int change)
@@ -77,6 +95,29 @@ void l1_hold(struct tile *tile, uint32_t address, uint32_t bytes, enum access ac
 void l1_release(struct tile *tile, uint32_t address, uint32_t bytes, enum access access)
 {
     count(tile, address, bytes, access, -1);
+}
+
+void l1_hold_for_unit(struct tile *tile, uint32_t address, uint32_t bytes, enum access access)
+{
+    const char *what = access == WRITING ? "the packer" : "an unpacker";
+    check(tile, address, bytes, access, what, true);
+    check_stores_have_settled(tile, address, bytes, what);
+    count(tile, address, bytes, access, 1);
+}
+
+void l1_release_from_unit(struct tile *tile, uint32_t address, uint32_t bytes, enum access access)
+{
+    uint32_t *stamps = access == WRITING ? tile->shadow->packed : tile->shadow->unpacked;
+    uint32_t next_drain = tile->shadow->drains + 1;
+    for (size_t line = address / LINE_BYTES; line < DIV_UP(address + bytes, LINE_BYTES); line++)
+        stamps[line] = next_drain;
+    count(tile, address, bytes, access, -1);
+}
+
+void l1_note_drain(struct tile *tile)
+{
+    if (tile->shadow)
+        tile->shadow->drains++;
 }
 
 /* Blames the writer, or, where that is the host, the code that it overwrites. */

@@ -66,6 +66,47 @@ static const uint32_t *counter_at(struct sim *sim, const struct niu *niu, uint32
                                          : &niu->atomics_answered;
 }
 
+void niu_retire(struct sim *sim, struct packet *packet)
+{
+    if (packet->kind == ATOMIC || !sim->options.check_hazards) {
+        packet_free(sim, packet);
+        return;
+    }
+    struct packet **list = &packet->origin->nius[packet->noc].unnoticed[packet->kind][packet->tag];
+    packet->next = *list;
+    *list = packet;
+}
+
+static void notice(struct tile *tile, struct packet **list)
+{
+    while (*list) {
+        struct packet *packet = *list;
+        *list = packet->next;
+        l1_release(tile, packet->local_address, packet->bytes, packet->kind == READ ? WRITING : READING);
+        packet_free(tile->sim, packet);
+    }
+}
+
+static void notice_what_is_counted(struct tile *tile, struct niu *niu, uint32_t offset)
+{
+    uint32_t counted_tag = (offset - OUTSTANDING) / sizeof(uint32_t);
+    if (counted_tag < TAGS) {
+        notice(tile, &niu->unnoticed[READ][counted_tag]);
+        notice(tile, &niu->unnoticed[WRITE][counted_tag]);
+    } else if (offset != ATOMICS_ANSWERED) {
+        for (uint32_t tag = 0; tag < TAGS; tag++)
+            notice(tile, &niu->unnoticed[offset == READS_ANSWERED ? READ : WRITE][tag]);
+    }
+}
+
+void niu_notice_everything(struct tile *tile)
+{
+    for (struct niu *niu = tile->nius; niu < tile->nius + NOCS; niu++) {
+        notice_what_is_counted(tile, niu, READS_ANSWERED);
+        notice_what_is_counted(tile, niu, WRITES_ACKNOWLEDGED);
+    }
+}
+
 bool niu_starts_request(uint32_t offset)
 {
     return offset % INITIATOR_STRIDE == COMMAND && offset / INITIATOR_STRIDE < INITIATORS;
@@ -86,6 +127,8 @@ uint32_t niu_read(struct tile *tile, struct hart *hart, uint32_t noc, uint32_t o
     const uint32_t *counter = counter_at(tile->sim, niu, offset);
     HAZARD_IF(tile->sim, hart->unconfirmed >> noc & 1,
               "it reads a NoC counter before reading the command register back, so the two may swap");
+    if (tile->shadow)
+        notice_what_is_counted(tile, niu, offset);
     return watched(hart, counter);
 }
 

@@ -67,6 +67,7 @@ struct niu {
     cycle free;
     uint32_t atomics_answered, writes_acknowledged, reads_answered;
     uint32_t outstanding[TAGS];
+    struct packet *unnoticed[ATOMIC][TAGS]; /* reads and writes that have ended since a counter was last read */
 };
 
 struct packet_queue {
@@ -103,6 +104,9 @@ struct dram_bank {
 uint32_t niu_read(struct tile *tile, struct hart *hart, uint32_t noc, uint32_t offset);
 bool niu_starts_request(uint32_t offset);
 void niu_write(struct tile *tile, struct hart *hart, uint32_t noc, uint32_t offset, uint32_t value);
+/* Takes an answered request over. Its near end counts as in use until a counter has been read, or the core restarts. */
+void niu_retire(struct sim *sim, struct packet *packet);
+void niu_notice_everything(struct tile *tile);
 
 /* transfer.c: what a request does, once its initiator has checked it. */
 struct packet *packet_new(struct sim *sim, const struct packet *like);

@@ -60,6 +60,8 @@ static void start_hart(struct tile *tile, enum hart_id id)
         l1_fill_with_garbage(tile);
         coprocessor_power_on(tile);
     }
+    niu_notice_everything(tile);
+    l1_note_drain(tile);
     hart->id = id;
     fill_with_garbage(tile->sim, hart->ram, sizeof hart->ram);
     fill_with_garbage(tile->sim, hart->x + 1, (REGISTERS - 1) * sizeof hart->x[0]);

@@ -137,7 +137,7 @@ static void finish(struct sim *sim, struct packet *packet, uint32_t *counter, ui
     uint32_t *outstanding = &packet->origin->nius[packet->noc].outstanding[packet->tag];
     *counter += answers;
     *outstanding = (uint8_t)(*outstanding - answers);
-    packet_free(sim, packet);
+    niu_retire(sim, packet);
 }
 
 /* ---- Reads ---- */
@@ -147,7 +147,6 @@ static void read_lands(struct sim *sim, struct packet *packet, cycle now)
     (void)now;
     memmove(local_memory(packet), remote_memory(sim, packet), packet->bytes);
     release_remote(sim, packet);
-    l1_release(packet->origin, packet->local_address, packet->bytes, WRITING);
     l1_note_write(packet->origin, packet->local_address, packet->bytes);
     finish(sim, packet, &packet->origin->nius[packet->noc].reads_answered, 1);
 }
@@ -190,7 +189,6 @@ static void acknowledgement_arrives(struct sim *sim, struct packet *packet, cycl
         l1_note_write(packet->origin, packet->local_address, packet->bytes);
         finish(sim, packet, &niu->atomics_answered, 1);
     } else {
-        l1_release(packet->origin, packet->local_address, packet->bytes, READING);
         finish(sim, packet, &niu->writes_acknowledged, packet->count);
     }
 }

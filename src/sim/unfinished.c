@@ -50,6 +50,9 @@ void unit_use_dst(struct tile *tile, struct thread *thread, enum unit_id unit, u
         if (id == MATRIX && access == READING)
             check_gap(tile, thread, first);
     }
+    if (blocks & (thread->unheard.writes | (access == WRITING ? thread->unheard.reads : 0)))
+        stop(tile->sim, "the %s uses Dst from row %u, but no semaphore puts that after another thread's work there",
+             unit_names[unit], first_row);
     if (access == READING && blocks & ~coprocessor->dst_written)
         stop(tile->sim, "the %s reads Dst from row %u, which still holds garbage", unit_names[unit], first_row);
     *(access == READING ? &coprocessor->units[unit].dst_reads : &coprocessor->units[unit].dst_writes) |= blocks;
@@ -68,7 +71,7 @@ void unit_use_l1(struct tile *tile, enum unit_id unit, uint32_t address, uint32_
     if (!tile->sim->options.check_hazards)
         return;
     struct unit *state = &tile->coprocessor.units[unit];
-    l1_hold(tile, address, bytes, l1_access_of(unit), unit == PACKER ? "the packer" : "an unpacker");
+    l1_hold_for_unit(tile, address, bytes, l1_access_of(unit));
     struct hold *last = &state->holds[MAX(state->n_holds, 1) - 1];
     if (state->n_holds > 0 && last->bank == bank && last->address + last->bytes == address) {
         last->bytes += bytes;
@@ -79,13 +82,30 @@ void unit_use_l1(struct tile *tile, enum unit_id unit, uint32_t address, uint32_
     state->holds[state->n_holds++] = (struct hold){address, bytes, bank};
 }
 
+static void add_unheard(struct unheard *unheard, const struct unit *unit)
+{
+    unheard->reads |= unit->dst_reads;
+    unheard->writes |= unit->dst_writes;
+}
+
+static void note_unheard(struct coprocessor *coprocessor, const struct unit *unit)
+{
+    for (struct thread *thread = coprocessor->threads; thread < coprocessor->threads + THREADS; thread++)
+        if (thread != unit->user)
+            add_unheard(&thread->unheard, unit);
+    for (uint32_t semaphore = 0; semaphore < SEMAPHORES; semaphore++)
+        add_unheard(&coprocessor->semaphores[semaphore].unheard, unit);
+}
+
 void unit_finish(struct tile *tile, const struct thread *thread, enum unit_id unit)
 {
     struct unit *state = &tile->coprocessor.units[unit];
     if (state->user != thread)
         return;
     for (const struct hold *hold = state->holds; hold < state->holds + state->n_holds; hold++)
-        l1_release(tile, hold->address, hold->bytes, l1_access_of(unit));
+        l1_release_from_unit(tile, hold->address, hold->bytes, l1_access_of(unit));
+    if (state->dst_reads | state->dst_writes)
+        note_unheard(&tile->coprocessor, state);
     state->user = NULL;
     state->n_holds = 0;
     state->dst_reads = state->dst_writes = 0;
@@ -97,7 +117,7 @@ void unit_finish_bank(struct tile *tile, enum unit_id unit, int bank)
     uint32_t kept = 0;
     for (const struct hold *hold = state->holds; hold < state->holds + state->n_holds; hold++) {
         if (hold->bank == bank)
-            l1_release(tile, hold->address, hold->bytes, READING);
+            l1_release_from_unit(tile, hold->address, hold->bytes, READING);
         else
             state->holds[kept++] = *hold;
     }

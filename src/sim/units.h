@@ -128,4 +128,10 @@ void unit_use_l1(struct tile *tile, enum unit_id unit, uint32_t address, uint32_
 void unit_finish(struct tile *tile, const struct thread *thread, enum unit_id unit);
 void unit_finish_bank(struct tile *tile, enum unit_id unit, int bank);
 
+static inline void pass_word(const struct unheard *from, struct unheard *to)
+{
+    to->reads &= from->reads;
+    to->writes &= from->writes;
+}
+
 extern const char *const unit_names[UNIT_COUNT];

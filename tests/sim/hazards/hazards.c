@@ -75,6 +75,8 @@ static const struct hazard {
 } hazards[] = {
     {"late_read",            {{"load_before_landing", NC}},                "a load reads 4 bytes at 0x24000 of core (2, 3), " STILL_WRITING},
     {"late_write",           {{"reuse_before_sent", B}},                   STILL_READING},
+    {"unawaited_read",       {{"load_before_landing", NC, 20000}},         STILL_WRITING},
+    {"unawaited_write",      {{"reuse_before_sent", B, 20000}},            STILL_READING},
     {"late_write_to_core",   {{"read_before_written", B, PEER}},           "of core (5, 7), " STILL_WRITING},
     {"late_write_to_bank",   {{"read_before_written", B, BANK}},           "where a write has not landed yet"},
     {"reordered_writes",     {{"write_twice", B}},                         STILL_WRITING},
@@ -118,11 +120,13 @@ static const struct hazard {
     {"stall_leaves_unit_on", {{"stall_wrongly", T1, IDLE_VECTOR, BLOCK_PACKER}},     "waits for the vector unit but does not block it"},
     {"post_before_idle",     {{"await_dst_and_pack", T2, 0, BLOCK_EVERYTHING}, {"fill_dst_and_post", T1, true}}, DST_IN_USE},
     {"semwait_lets_next_by", {{"await_dst_and_pack", T2, 0, BLOCK_SYNC}, {"fill_dst_and_post", T1, false}},      DST_IN_USE},
+    {"missing_semwait",      {{"pack_much_later", T2}, {"fill_dst_and_post", T1, false}}, "no semaphore puts that after"},
     {"semaphore_overflow",   {{"post_twice", T1}},                         "SEMPOST takes a semaphore out of its range"},
     {"dst_under_packer",     {{"clear_what_is_being_packed", T1}},         "the vector unit uses Dst from row 0 while the packer"},
     {"pack_without_drain",   {{"load_what_is_being_packed", T2}},          STILL_WRITING},
-    {"stall_is_no_drain",    {{"load_what_is_being_packed", T2, true}},    STILL_WRITING},
+    {"stall_is_no_drain",    {{"load_what_is_being_packed", T2, true}},    "no processor has drained since the packer wrote there"},
     {"unpack_without_drain", {{"refill_what_is_being_unpacked", T0}},      STILL_READING},
+    {"product_is_no_drain",  {{"refill_what_is_being_unpacked", T0, true}}, "no processor has drained since an unpacker read there"},
     {"unpack_before_landing", {{"unpack_before_landing", T0}},             "an unpacker reads 512 bytes at 0x25000 of core (2, 3), " STILL_WRITING},
 
     {"stray_store",          {{"store_astray", T0, SOURCE - 4}},           UNDECLARED},

@@ -245,7 +245,8 @@ KERNEL(load_what_is_being_packed)
     push(PACR, PACR_LAST);
     if (operand)
         stall_until_idle(IDLE_PACKER);
-    idle_for(operand ? 0 : 1000);
+    push(NOP, 0);
+    idle_for(1000);
     UNLESS_BUGGY(drain());
     return WORD_AT(TARGET);
 }
@@ -274,14 +275,17 @@ KERNEL(unpack_before_landing)
     return multiply_and_pack();
 }
 
+/* With `operand` the product comes first, which the processor cannot know has begun. */
 KERNEL(refill_what_is_being_unpacked)
 {
     start_fetching_inputs();
     await_tag(0, 0);
     unpack_both();
+    if (operand)
+        push(MVMUL, 0);
     UNLESS_BUGGY(drain());
     complete(CONTROL_READ, block_of(PEER, ONES, FLAGS));
-    return multiply_and_pack();
+    return operand ? pack_when_idle() : multiply_and_pack();
 }
 
 /* The first input is the whole answer, and the rest are zero. */
@@ -320,6 +324,17 @@ KERNEL(await_dst_and_pack)
     WORD_AT(FLAGS + BLOCK_BYTES) = true;
     drain();
     return WORD_AT(TARGET);
+}
+
+/* The other thread is long done, but only time says so. */
+KERNEL(pack_much_later)
+{
+    await_flag(FLAGS);
+    WORD_AT(FLAGS + BLOCK_BYTES) = true;
+    idle_for(20000);
+    set_up_thread(OMIT_NOTHING);
+    UNLESS_BUGGY(push(SEMWAIT, BLOCK_PACKER << BLOCK_SHIFT | SEMAPHORE | WAIT_WHILE_ZERO));
+    return pack_now();
 }
 
 KERNEL(post_twice)

@@ -3,9 +3,11 @@
 
 /* ---- Late and out of order ---- */
 
+/* These two let `operand` cycles pass, which is no way to wait. */
 KERNEL(load_before_landing)
 {
     start(CONTROL_READ, block_of(BANK, SOURCE, TARGET));
+    idle_for(operand);
     UNLESS_BUGGY(await_tag(0, 0));
     return WORD_AT(TARGET);
 }
@@ -13,6 +15,7 @@ KERNEL(load_before_landing)
 KERNEL(reuse_before_sent)
 {
     start(CONTROL_WRITE, block_of(PEER, TARGET, SOURCE));
+    idle_for(operand);
     UNLESS_BUGGY(await_tag(0, 0));
     WORD_AT(SOURCE) = 0;
     return fetch(PEER, TARGET);
