@@ -39,7 +39,11 @@ static ingot_status cpu_open(const struct backend *backend, enum instruction_set
         pool_destroy(pool);
         return FAIL_NO_MEMORY(err);
     }
-    struct device_info info = {.max_rows = MAX_ROWS, .memory_bytes = machine_free_memory(), .is_host = true};
+    struct device_info info = {.max_rows = MAX_ROWS,
+                               .exact_rows = MAX_ROWS,
+                               .free_rows = 2,
+                               .memory_bytes = machine_free_memory(),
+                               .is_host = true};
     uint32_t threads = pool_threads(pool);
     snprintf(info.description, sizeof info.description, "%u thread%s, %s", threads, threads == 1 ? "" : "s",
              kernels->name);

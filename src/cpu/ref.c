@@ -27,6 +27,8 @@ static ingot_status ref_open(const struct device_options *options, struct device
     ref->device.info = (struct device_info){
         .description = "scalar reference ops in fp32",
         .max_rows = 64,
+        .exact_rows = 64,
+        .free_rows = 1,
         .memory_bytes = machine_free_memory(),
         .is_host = true,
     };

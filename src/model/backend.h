@@ -12,12 +12,23 @@ struct row {
     bool wants_logits;
 };
 
+struct top_logit {
+    uint32_t token;
+    float logit;
+};
+
 /* The rows of one sequence are adjacent, at consecutive positions, and share one `blocks` pointer.
  * The engine has checked tokens, positions and block numbers against the plan and the capacity. */
 struct step {
     const struct row *rows;
     uint32_t n_rows;
     float *logits; /* out: [rows that want logits, in order][width of the plan's logits] */
+
+    /* Unless top_k is 0, `top` is filled in place of `logits`: [rows that want logits][top_k], each row's greatest in
+     * any order. Ties go to the lower token. NaN and minus infinity never count, and minus infinity fills what is left.
+     */
+    uint32_t top_k; /* at most the device's max_top_k */
+    struct top_logit *top;
 };
 
 /* All that a loaded plan must have room for. */
@@ -44,6 +55,9 @@ struct modelled_time {
 struct device_info {
     char description[128];
     uint32_t max_rows;     /* the most rows in a step, and the best number for prefill */
+    uint32_t exact_rows;   /* the most rows of one sequence in a step that still give the bits of one row at a time */
+    uint32_t free_rows;    /* a step of this many rows costs little more than a step of one */
+    uint32_t max_top_k;    /* 0 if it returns only whole rows of logits */
     uint64_t memory_bytes; /* free for weights and cache */
     double bandwidth;      /* bytes a second by the maker's figure; 0 where it has to be measured */
     bool simulated;        /* wall time on it says nothing about the hardware */

@@ -22,7 +22,8 @@ ingot_status tensix_open(const struct backend *backend, struct link *link, struc
     struct device_info *info = &tensix->device.info;
     (void)snprintf(info->description, sizeof info->description, "Blackhole on %s, %u cores, %u DRAM banks", link->name,
                    card.grid.n_cores, card.grid.n_banks);
-    info->max_rows = TILE_SIDE;
+    info->max_rows = info->exact_rows = TILE_SIDE;
+    info->free_rows = STRIP_ROWS;
     info->memory_bytes = (uint64_t)card.grid.n_banks * BANK_BYTES;
     info->bandwidth = card.grid.n_banks * BANK_BYTES_PER_SECOND;
     info->simulated = link->simulated;

@@ -235,7 +235,7 @@ ingot_status check_step(struct check *check, struct device *device, ingot_error 
     struct row rows[CHECK_ROWS];
     for (uint32_t row = 0; row < CHECK_ROWS; row++)
         rows[row] = (struct row){row, row, blocks, .wants_logits = true};
-    return device->backend->step(device, &(struct step){rows, CHECK_ROWS, check->results}, err);
+    return device->backend->step(device, &(struct step){rows, CHECK_ROWS, .logits = check->results}, err);
 }
 
 ingot_status check_compare(const struct check *check, double *error, ingot_error *err)

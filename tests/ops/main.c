@@ -1,4 +1,5 @@
-/* test_ops BACKEND [PATTERN]: holds a back end to fp64 on every case, or on those that match, as in 'matmul_*'. */
+/* test_ops BACKEND [PATTERN]: holds a back end to fp64 on every case, or on those that match, as in 'matmul_*'.
+ * On sim, INGOT_TEST_SEED seeds the hazard checks. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -96,6 +97,8 @@ int main(int argc, char **argv)
     }
     if (subject->library_variable)
         options.library = getenv(subject->library_variable);
+    if (getenv("INGOT_TEST_SEED"))
+        options.hazard_seed = strtoull(getenv("INGOT_TEST_SEED"), NULL, 10);
     if (is_absent())
         return EXIT_SKIPPED;
     if (argc == 3)

@@ -1,5 +1,6 @@
 /* What a load and a step ask of the link and of the grid, and what a load turns away. */
 #include "tensix/fixture.h"
+#include "tensix/tensix.h"
 
 static const struct link_ops *real_ops;
 static uint32_t aims, reads, writes, bytes_written;
@@ -45,7 +46,7 @@ static void test_a_step_is_one_doorbell(void **state)
     assert_int_equal(aims + reads, 0);
     assert_int_equal(writes, 3);
     assert_int_equal(bytes_written, 3 * sizeof(uint32_t));
-    assert_in_range(tensix_write_record(tensix_of(trial), &(struct step){rows, 1, NULL}), 1, 4096 + sizeof blocks);
+    assert_in_range(tensix_write_record(tensix_of(trial), &(struct step){rows, .n_rows = 1}), 1, 4096 + sizeof blocks);
 }
 
 static void test_weights_spread_over_every_core_and_bank(void **state)
@@ -68,6 +69,20 @@ static void test_weights_spread_over_every_core_and_bank(void **state)
     }
     for (uint32_t bank = 0; bank < grid->n_banks; bank++)
         assert_true(fabs(in_bank[bank] * grid->n_banks / total - 1) < 0.15);
+}
+
+static void test_no_hazard_under_twenty_seeds(void **state)
+{
+    struct trial *trial = *state;
+    static const uint32_t blocks[] = {1, 0};
+    sketch_small_model(&trial->sketch, 1, 96, 200);
+    const struct row *rows = trial_rows(trial, blocks, 0, 66);
+    uint32_t seeds = trial->backend == &sim_backend ? 20 : 1;
+    for (trial->options.hazard_seed = 1; trial->options.hazard_seed <= seeds; trial->options.hazard_seed++) {
+        trial_load(trial, (struct capacity){.rows = 64, .sequences = 1, .context = 128, .blocks = 2});
+        trial_run(trial, rows, 65);
+        trial_run(trial, rows + 65, 1);
+    }
 }
 
 static void assert_load_refused(struct trial *trial, struct capacity capacity, ingot_status status, const char *words)
@@ -112,9 +127,10 @@ static void test_a_missing_tile_is_never_touched(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        ON_GRID(test_a_step_is_one_doorbell),           ON_GRID(test_weights_spread_over_every_core_and_bank),
-        ON_GRID(test_an_odd_head_size_is_refused),      ON_GRID(test_a_cache_past_dram_is_refused),
-        ON_GRID(test_block_tables_past_l1_are_refused), ON_GRID(test_a_missing_tile_is_never_touched),
+        ON_GRID(test_a_step_is_one_doorbell),          ON_GRID(test_weights_spread_over_every_core_and_bank),
+        ON_GRID(test_no_hazard_under_twenty_seeds),    ON_GRID(test_an_odd_head_size_is_refused),
+        ON_GRID(test_a_cache_past_dram_is_refused),    ON_GRID(test_block_tables_past_l1_are_refused),
+        ON_GRID(test_a_missing_tile_is_never_touched),
     };
     return choose_simulator(argc, argv) ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
 }

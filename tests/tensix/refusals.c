@@ -22,7 +22,7 @@ static struct bench start(void **state, uint32_t inner_width)
     sketch_small_model(&trial->sketch, 2, 64, inner_width);
     trial_load(trial, (struct capacity){.rows = 8, .sequences = 1, .context = 128, .blocks = BLOCKS});
     float *logits = sketch_allocate(&trial->sketch, ROWS * SMALL_VOCABULARY, sizeof *logits);
-    return (struct bench){trial, tensix_of(trial), {trial_rows(trial, blocks, 0, ROWS), ROWS, logits}};
+    return (struct bench){trial, tensix_of(trial), {trial_rows(trial, blocks, 0, ROWS), ROWS, .logits = logits}};
 }
 
 static void assert_next_step_works(const struct bench *bench)

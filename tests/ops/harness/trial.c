@@ -96,7 +96,7 @@ const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_r
 
     for (uint32_t first = 0; first < n_rows; first += trial->capacity.rows, trial->n_steps++) {
         ingot_error err;
-        struct step step = {rows + first, MIN(n_rows - first, trial->capacity.rows), next};
+        struct step step = {rows + first, MIN(n_rows - first, trial->capacity.rows), .logits = next};
         assert_ok(trial->backend->step(trial->device, &step, &err));
         for (uint32_t row = 0; row < step.n_rows; row++) {
             const double *expected = oracle_run_row(trial->oracle, &step.rows[row]);
