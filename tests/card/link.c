@@ -29,7 +29,8 @@ static void run(struct trial *trial, uint32_t rows)
 static ingot_status try_step(struct trial *trial, ingot_error *err)
 {
     uint32_t width = trial->sketch.plan.buffers[trial->sketch.plan.logits].width;
-    struct step step = {trial_rows(trial, blocks, 0, 1), 1, sketch_allocate(&trial->sketch, width, sizeof(float))};
+    struct step step = {trial_rows(trial, blocks, 0, 1), 1,
+                        .logits = sketch_allocate(&trial->sketch, width, sizeof(float))};
     return tt_backend.step(trial->device, &step, err);
 }
 
