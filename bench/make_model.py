@@ -2,13 +2,16 @@
 """Writes a Llama GGUF with random weights and no vocabulary. Speed depends on shapes, not values."""
 
 import argparse
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import BinaryIO
 
 import gguf
 import numpy as np
+from k_quants import Type, q4_k_m_type, quantise
 from numpy.typing import NDArray
 
 
@@ -25,6 +28,7 @@ class Shape:
 
 
 SHAPES = {
+    "smollm2-135m": Shape(30, 576, 1536, 9, 3, 64, 49_152, tied=True),
     "minicpm5-1b": Shape(24, 1536, 4608, 16, 2, 128, 130_560, tied=False),
     "llama-3.2-1b": Shape(16, 2048, 8192, 32, 8, 64, 128_256, tied=True),
     "llama-3.1-8b": Shape(32, 4096, 14336, 32, 8, 128, 128_256, tied=False),
@@ -36,10 +40,12 @@ FILE_TYPES = {
     "bf16": gguf.LlamaFileType.MOSTLY_BF16,
     "q8_0": gguf.LlamaFileType.MOSTLY_Q8_0,
     "q4_0": gguf.LlamaFileType.MOSTLY_Q4_0,
+    "q4_k_m": gguf.LlamaFileType.MOSTLY_Q4_K_M,
 }
 
 STOCK_VALUES = 1 << 22
-RUN_VALUES = 32  # a whole number of blocks in every type
+SHORTEST_RUN = 32
+RUNS_AT_ONCE = 1 << 16
 DEVIATION = 0.02
 
 
@@ -77,40 +83,51 @@ def describe(writer: gguf.GGUFWriter, shape: Shape) -> None:
     writer.add_tokenizer_model("none")
 
 
-class RandomMatrices:
+def tensor_type(name: str, dimensions: tuple[int, ...], shape: Shape, file_type: str) -> Type:
+    if len(dimensions) == 1:
+        return Type.F32
+    if file_type == "q4_k_m":
+        return q4_k_m_type(name, dimensions[1], shape.layers, shape.tied)
+    return gguf.GGMLQuantizationType[file_type.upper()]
+
+
+def stored_bytes(dimensions: tuple[int, ...], weight_type: Type) -> int:
+    return math.prod(gguf.quant_shape_to_byte_shape(dimensions, weight_type))
+
+
+@functools.cache
+def stock_of_runs(weight_type: Type) -> NDArray[np.uint8]:
     """Drawing and quantising a billion numbers is slow, so matrices are runs picked at random from a small stock."""
-
-    def __init__(self, weight_type: gguf.GGMLQuantizationType) -> None:
-        self.random = np.random.default_rng(0)
-        values = self.random.normal(0, DEVIATION, STOCK_VALUES).astype(np.float32).reshape(-1, RUN_VALUES)
-        self.stock = gguf.quantize(values, weight_type).view(np.uint8)
-
-    def size_in_bytes(self, dimensions: tuple[int, ...]) -> int:
-        return math.prod(dimensions) // RUN_VALUES * int(self.stock.shape[1])
-
-    def draw(self, dimensions: tuple[int, ...]) -> NDArray[np.uint8]:
-        picks = self.random.integers(len(self.stock), size=math.prod(dimensions) // RUN_VALUES)
-        return np.take(self.stock, picks, axis=0)
+    values = np.random.default_rng(0).normal(0, DEVIATION, STOCK_VALUES).astype(np.float32)
+    block_values, _ = gguf.GGML_QUANT_SIZES[weight_type]
+    return quantise(values.reshape(-1, max(block_values, SHORTEST_RUN)), weight_type).view(np.uint8)
 
 
-def write_model(path: Path, shape: Shape, type_name: str) -> None:
-    weight_type = gguf.GGMLQuantizationType[type_name.upper()]
-    matrices = RandomMatrices(weight_type)
+def write_tensor(file: BinaryIO, dimensions: tuple[int, ...], weight_type: Type, random: np.random.Generator) -> None:
+    if len(dimensions) == 1:
+        file.write(np.ones(dimensions, np.float32).data)
+        return
+    stock = stock_of_runs(weight_type)
+    for left in range(stored_bytes(dimensions, weight_type) // stock.shape[1], 0, -RUNS_AT_ONCE):
+        file.write(stock.take(random.integers(len(stock), size=min(left, RUNS_AT_ONCE)), axis=0).data)
+
+
+def write_model(path: Path, shape: Shape, file_type: str) -> None:
+    tensors = [(name, size, tensor_type(name, size, shape, file_type)) for name, size in tensor_shapes(shape)]
     writer = gguf.GGUFWriter(path, "llama")
-    writer.add_file_type(FILE_TYPES[type_name])
+    writer.add_file_type(FILE_TYPES[file_type])
     describe(writer, shape)
-    float32 = np.dtype(np.float32)
-    for name, dimensions in tensor_shapes(shape):
-        if len(dimensions) == 1:
-            writer.add_tensor_info(name, dimensions, float32, dimensions[0] * float32.itemsize)
-        else:
-            writer.add_tensor_info(name, dimensions, float32, matrices.size_in_bytes(dimensions), weight_type)
+    for name, size, weight_type in tensors:
+        writer.add_tensor_info(name, size, np.dtype(np.float32), stored_bytes(size, weight_type), weight_type)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
-    for _, dimensions in tensor_shapes(shape):  # one in memory at a time
-        writer.write_tensor_data(np.ones(dimensions, float32) if len(dimensions) == 1 else matrices.draw(dimensions))
     writer.close()
+    random = np.random.default_rng(1)
+    with path.open("ab") as file:  # the writer would want each tensor whole in memory
+        for _, size, weight_type in tensors:
+            file.write(bytes(-file.tell() % writer.data_alignment))
+            write_tensor(file, size, weight_type, random)
 
 
 def main() -> None:

@@ -6,9 +6,24 @@
 
 #include "base/numeric.h"
 
-enum weight_type { WEIGHT_F32, WEIGHT_F16, WEIGHT_BF16, WEIGHT_Q8_0, WEIGHT_Q4_0, WEIGHT_TYPE_COUNT };
+enum weight_type {
+    WEIGHT_F32,
+    WEIGHT_F16,
+    WEIGHT_BF16,
+    WEIGHT_Q8_0,
+    WEIGHT_Q4_0,
+    WEIGHT_Q4_K,
+    WEIGHT_Q6_K,
+    WEIGHT_Q5_0,
+    WEIGHT_TYPE_COUNT
+};
 
-enum { QUANT_BLOCK = 32 };
+enum {
+    QUANT_BLOCK = 32,
+    K_BLOCK = 256, /* a block of Q4_K or Q6_K, which is read as sub-blocks of QUANT_BLOCK values */
+    SUB_BLOCKS = K_BLOCK / QUANT_BLOCK,
+    Q6_K_RUN = 16, /* the values that share a scale: half a sub-block */
+};
 
 /* value[i] = scale * codes[i] */
 struct block_q8_0 {
@@ -21,6 +36,67 @@ struct block_q4_0 {
     uint16_t scale; /* fp16 */
     uint8_t codes[QUANT_BLOCK / 2];
 };
+
+/* value[i] = scale * (the nibble that Q4_0 would have + 16 * bit i of high_bits - 16) */
+struct block_q5_0 {
+    uint16_t scale; /* fp16 */
+    uint8_t high_bits[QUANT_BLOCK / 8];
+    uint8_t codes[QUANT_BLOCK / 2];
+};
+
+/* In sub-block b, value[i] = scale * q4_k_scale(b) * q4_k_codes(b)[i] - minimum_scale * q4_k_minimum(b).
+ * Like Q6_K's, it is packed so that the accessors can read it at any address. */
+struct __attribute__((packed, may_alias)) block_q4_k {
+    uint16_t scale, minimum_scale; /* fp16 */
+    /* Six bits for each sub-block. The first four have a byte each, whose two spare bits are the top of the last
+     * four's. */
+    uint8_t scales[SUB_BLOCKS / 2], minimums[SUB_BLOCKS / 2];
+    uint8_t last_nibbles[SUB_BLOCKS / 2];       /* the rest of those: low for the scale, high for the minimum */
+    uint8_t codes[SUB_BLOCKS / 2][QUANT_BLOCK]; /* low nibbles for an even sub-block, high for the next */
+};
+
+/* 0 to 63 */
+static inline int q4_k_scale(const struct block_q4_k *block, size_t b)
+{
+    return b < 4 ? block->scales[b] & 63 : block->scales[b - 4] >> 6 << 4 | (block->last_nibbles[b - 4] & 15);
+}
+
+/* 0 to 63 */
+static inline int q4_k_minimum(const struct block_q4_k *block, size_t b)
+{
+    return b < 4 ? block->minimums[b] & 63 : block->minimums[b - 4] >> 6 << 4 | block->last_nibbles[b - 4] >> 4;
+}
+
+/* 0 to 15 */
+static inline void q4_k_codes(const struct block_q4_k *block, size_t b, uint8_t codes[restrict QUANT_BLOCK])
+{
+    for (size_t i = 0; i < QUANT_BLOCK; i++)
+        codes[i] = block->codes[b / 2][i] >> b % 2 * 4 & 15;
+}
+
+/* In sub-block b, value[i] = scale * q6_k_scale(b, i / Q6_K_RUN) * q6_k_codes(b)[i] */
+struct __attribute__((packed, may_alias)) block_q6_k {
+    uint8_t low_bits[2][2][QUANT_BLOCK]; /* of four sub-blocks: low nibbles for the first two, high for the others */
+    uint8_t high_bits[2][QUANT_BLOCK];   /* two bits for each of those four */
+    int8_t scales[SUB_BLOCKS][QUANT_BLOCK / Q6_K_RUN];
+    uint16_t scale; /* fp16 */
+};
+
+/* -128 to 127 */
+static inline int q6_k_scale(const struct block_q6_k *block, size_t b, size_t half)
+{
+    return block->scales[b][half];
+}
+
+/* -32 to 31 */
+static inline void q6_k_codes(const struct block_q6_k *block, size_t b, int8_t codes[restrict QUANT_BLOCK])
+{
+    for (size_t i = 0; i < QUANT_BLOCK; i++) {
+        int low = block->low_bits[b / 4][b % 2][i] >> b % 4 / 2 * 4 & 15;
+        int high = block->high_bits[b / 4][i] >> b % 4 * 2 & 3;
+        codes[i] = (int8_t)((high << 4 | low) - 32);
+    }
+}
 
 struct weight_traits {
     const char *name;

@@ -288,6 +288,8 @@ static void assign_addresses(struct schedule *schedule)
 
 static ingot_status check_op(const struct plan *plan, const struct op *op, ingot_error *err)
 {
+    if (op->weight && op->weight->type > WEIGHT_Q4_0)
+        return FAIL(err, INGOT_UNSUPPORTED, "Tensix does not run %s weights", weight_traits[op->weight->type].name);
     if (op->kind == OP_ROPE) {
         uint32_t unit = op->rope->pairing == ROPE_HALVES ? 2 * TILE_SIDE : TILE_SIDE;
         if (op->rope->head_size % unit != 0)

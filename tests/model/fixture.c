@@ -121,7 +121,8 @@ static struct tensor tensor_of(const json_t *description)
     struct tensor tensor = {.rows = json_integer_value(json_array_get(description, 0)),
                             .columns = json_integer_value(json_array_get(description, 1))};
     static const int gguf_numbers[WEIGHT_TYPE_COUNT] = {
-        [WEIGHT_F16] = 1, [WEIGHT_BF16] = 30, [WEIGHT_Q8_0] = 8, [WEIGHT_Q4_0] = 2};
+        [WEIGHT_F16] = 1,   [WEIGHT_BF16] = 30, [WEIGHT_Q8_0] = 8, [WEIGHT_Q4_0] = 2,
+        [WEIGHT_Q4_K] = 12, [WEIGHT_Q6_K] = 14, [WEIGHT_Q5_0] = 6};
     for (int i = 0; i < WEIGHT_TYPE_COUNT; i++)
         if (json_is_string(type) ? strcmp(json_string_value(type), weight_traits[i].name) == 0
                                  : json_integer_value(type) == gguf_numbers[i])
@@ -143,8 +144,8 @@ static void pad(FILE *file, long alignment)
 
 static void finish_with_data(FILE *file, json_t *tensors, long alignment)
 {
-    float twos[QUANT_BLOCK], stored[QUANT_BLOCK];
-    for (size_t i = 0; i < QUANT_BLOCK; i++)
+    float twos[K_BLOCK], stored[K_BLOCK];
+    for (size_t i = 0; i < K_BLOCK; i++)
         twos[i] = 2;
     const char *name;
     json_t *description;

@@ -1,7 +1,11 @@
-/* The weight types, against gguf-py and IEEE 754. */
+/* The weight types, against gguf-py, llama.cpp and IEEE 754. */
 #include "format/tensor.h"
 
 #include "checks.h"
+
+enum { COUNT = 4096 * QUANT_BLOCK };
+static float values[COUNT], restored[COUNT];
+static uint8_t stored[1 + sizeof values]; /* used from its second byte, so that nothing is aligned */
 
 static uint32_t fnv_1a(const void *bytes, size_t length)
 {
@@ -18,11 +22,8 @@ static void types_match_gguf_py(void **state)
     static const uint32_t hashes[WEIGHT_TYPE_COUNT][2] = {
         [WEIGHT_F32] = {0x0bdbe2f2, 0x0bdbe2f2},  [WEIGHT_F16] = {0x85ca4938, 0xe8b0d02f},
         [WEIGHT_BF16] = {0xe8fdbb72, 0x7581e502}, [WEIGHT_Q8_0] = {0x6ad4911c, 0x45cabb45},
-        [WEIGHT_Q4_0] = {0x9d7a883c, 0xe272ee7a},
+        [WEIGHT_Q4_0] = {0x9d7a883c, 0xe272ee7a}, [WEIGHT_Q5_0] = {0xf4de17e9, 0xc956224b},
     };
-    enum { COUNT = 4096 * QUANT_BLOCK };
-    static float values[COUNT], restored[COUNT];
-    static uint8_t stored[1 + sizeof values];
     /* Magnitudes run from fp16's subnormals to its top. Every fourth block is coarse, to make ties; one is all zero. */
     uint32_t seed = 1;
     for (int i = 0; i < COUNT; i++) {
@@ -32,11 +33,60 @@ static void types_match_gguf_py(void **state)
         values[i] = block == 7 ? 0 : ldexpf((float)(random - (1 << 23)), block % 41 - 48);
     }
     for (int type = 0; type < WEIGHT_TYPE_COUNT; type++) {
+        if (weight_traits[type].block_values == K_BLOCK)
+            continue; /* gguf-py only reads these */
         struct tensor tensor = {.type = type, .rows = 1, .columns = COUNT, .data = stored + 1};
         weight_traits[type].from_float(values, stored + 1, COUNT);
         tensor_row_to_float(&tensor, 0, restored);
         assert_int_equal(fnv_1a(tensor.data, tensor_bytes(&tensor)), hashes[type][0]);
         assert_int_equal(fnv_1a(restored, sizeof restored), hashes[type][1]);
+    }
+}
+
+/* Of gguf.dequantize, with 0 for each NaN. llama.cpp's dequantize_row functions give the same. */
+static void any_k_block_reads_as_in_gguf_py(void **state)
+{
+    (void)state;
+    static const uint32_t hashes[] = {[WEIGHT_Q4_K] = 0x005bab43, [WEIGHT_Q6_K] = 0xaf281d52};
+    uint32_t seed = 1;
+    for (size_t i = 1; i < sizeof stored; i++)
+        stored[i] = (uint8_t)(next_random(&seed) >> 16);
+    for (int type = WEIGHT_Q4_K; type <= WEIGHT_Q6_K; type++) {
+        weight_traits[type].to_float(stored + 1, restored, COUNT);
+        for (int i = 0; i < COUNT; i++)
+            restored[i] = isnan(restored[i]) ? 0 : restored[i];
+        assert_int_equal(fnv_1a(restored, sizeof restored), hashes[type]);
+    }
+}
+
+static double round_trip_error(enum weight_type type)
+{
+    weight_traits[type].from_float(values, stored + 1, COUNT);
+    weight_traits[type].to_float(stored + 1, restored, COUNT);
+    double errors = 0, squares = 0;
+    for (int i = 0; i < COUNT; i++) {
+        errors += pow(restored[i] - values[i], 2);
+        squares += pow(values[i], 2);
+    }
+    return errors == 0 ? 0 : sqrt(errors / squares);
+}
+
+static void k_quantisers_come_near_llama_cpp(void **state)
+{
+    (void)state;
+    /* The relative RMS error that its quantize_row functions leave in these values. */
+    static const double searched[] = {[WEIGHT_Q4_K] = 0.06946, [WEIGHT_Q6_K] = 0.01715};
+    for (int type = WEIGHT_Q4_K; type <= WEIGHT_Q6_K; type++) {
+        uint32_t seed = 1;
+        for (int i = 0; i < COUNT; i++) {
+            int sum = 0;
+            for (int term = 0; term < 4; term++)
+                sum += (int)next_random(&seed) - (1 << 23);
+            values[i] = ldexpf((float)sum, i / QUANT_BLOCK % 3 - 29);
+        }
+        assert_true(round_trip_error(type) < 1.15 * searched[type]);
+        memset(values, 0, sizeof values);
+        assert_true(round_trip_error(type) == 0);
     }
 }
 
@@ -59,7 +109,8 @@ static void every_half_rounds_to_nearest_even(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(types_match_gguf_py),
-                                       cmocka_unit_test(every_half_rounds_to_nearest_even)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(types_match_gguf_py), cmocka_unit_test(any_k_block_reads_as_in_gguf_py),
+        cmocka_unit_test(k_quantisers_come_near_llama_cpp), cmocka_unit_test(every_half_rounds_to_nearest_even)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
