@@ -184,6 +184,26 @@ typedef void ingot_finding_handler(void *context, const char *stage, const char 
 INGOT_API ingot_status ingot_device_examine(const ingot_device_options *options, ingot_finding_handler *handle,
                                             void *context, ingot_error *err);
 
+/* ---- Sampling ---- */
+
+typedef struct ingot_sampler ingot_sampler;
+
+/* The filters apply in this order, and before the temperature, as in llama.cpp. The likeliest token always passes. */
+typedef struct ingot_sampler_options {
+    uint32_t top_k;     /* keeps the k likeliest; 0 keeps all */
+    double top_p;       /* keeps the fewest likeliest that hold this share of what is left; 1 keeps all */
+    double min_p;       /* keeps those at least this share as likely as the likeliest; 0 keeps all */
+    double temperature; /* 0 always picks the likeliest */
+    uint64_t seed;
+} ingot_sampler_options;
+
+INGOT_API ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options,
+                                          ingot_sampler **sampler, ingot_error *err);
+INGOT_API void ingot_sampler_close(ingot_sampler *sampler);
+
+/* Draws a token from one row of logits. */
+INGOT_API uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits);
+
 /* ---- Sessions ---- */
 
 /* A model loaded on a device, with a cache for a fixed number of sequences. */
@@ -204,6 +224,7 @@ typedef struct ingot_session_options {
 typedef struct ingot_session_info {
     ingot_device_info device;
     uint32_t sequences, context;
+    uint32_t max_draft; /* the most tokens in a draft: see ingot_session_draw */
 } ingot_session_info;
 
 /* Tokens to append to one sequence. */
@@ -231,6 +252,22 @@ INGOT_API ingot_sequence *ingot_session_sequence(ingot_session *session, size_t 
  * fed. After a failure every sequence is as it was. */
 INGOT_API ingot_status ingot_session_step(ingot_session *session, const ingot_feed *feeds, size_t n_feeds,
                                           float *logits, ingot_error *err);
+
+/* The token that follows one feed. */
+typedef struct ingot_draw {
+    ingot_sampler *sampler;
+    uint32_t token;      /* out: it follows the sequence, and is not in it yet */
+    uint32_t n_accepted; /* out: how many tokens of the draft were drawn before it */
+} ingot_draw;
+
+/* As ingot_session_step, but fills one of `draws` for each feed that wants logits, and they never reach the caller. A
+ * device that can shortlist them itself does, wherever that draws the very same token.
+ *
+ * A feed that wants several rows ends in a draft: its last n_logits - 1 tokens are a guess at what will be drawn. Rows
+ * are drawn from for as long as the guess holds, and the rest of it is cut from the sequence, so the result is that of
+ * a token at a time. Such a feed has at most max_draft + 1 tokens in all. */
+INGOT_API ingot_status ingot_session_draw(ingot_session *session, const ingot_feed *feeds, size_t n_feeds,
+                                          ingot_draw *draws, ingot_error *err);
 
 INGOT_API size_t ingot_sequence_length(const ingot_sequence *sequence);
 
@@ -288,30 +325,10 @@ typedef struct ingot_profile {
     size_t n_ops, n_spans, span_capacity;
 } ingot_profile;
 
-/* As ingot_session_step, and says where the time went. It allocates, and may run the feeds twice. */
+/* As ingot_session_draw, and says where the time went. It allocates, and may run the feeds twice. */
 INGOT_API ingot_status ingot_session_profile(ingot_session *session, const ingot_feed *feeds, size_t n_feeds,
-                                             float *logits, ingot_profile *profile, ingot_error *err);
+                                             ingot_draw *draws, ingot_profile *profile, ingot_error *err);
 INGOT_API void ingot_profile_free(ingot_profile *profile);
-
-/* ---- Sampling ---- */
-
-typedef struct ingot_sampler ingot_sampler;
-
-/* The filters apply in this order, and before the temperature, as in llama.cpp. The likeliest token always passes. */
-typedef struct ingot_sampler_options {
-    uint32_t top_k;     /* keeps the k likeliest; 0 keeps all */
-    double top_p;       /* keeps the fewest likeliest that hold this share of what is left; 1 keeps all */
-    double min_p;       /* keeps those at least this share as likely as the likeliest; 0 keeps all */
-    double temperature; /* 0 always picks the likeliest */
-    uint64_t seed;
-} ingot_sampler_options;
-
-INGOT_API ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options,
-                                          ingot_sampler **sampler, ingot_error *err);
-INGOT_API void ingot_sampler_close(ingot_sampler *sampler);
-
-/* Draws a token from one row of logits. */
-INGOT_API uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits);
 
 /* ---- Embedded device programs ---- */
 

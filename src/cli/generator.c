@@ -14,16 +14,10 @@
 static ingot_status open_sampler(struct generator *generator, uint32_t vocabulary, ingot_error *err)
 {
     const struct options *options = generator->options;
-    ingot_sampler_options sampling = {
-        .top_k = (uint32_t)options->top_k,
-        .top_p = options->top_p,
-        .min_p = options->min_p,
-        .temperature = options->temperature,
-        .seed = (uint64_t)options->seed,
-    };
+    ingot_sampler_options sampling = options_sampling(options);
     if (options->seed < 0 && getentropy(&sampling.seed, sizeof sampling.seed) != 0)
         return FAIL(err, INGOT_IO, "cannot get a random seed: %s", strerror(errno));
-    return ingot_sampler_open(vocabulary, &sampling, &generator->sampler, err);
+    return ingot_sampler_open(vocabulary, &sampling, &generator->draw.sampler, err);
 }
 
 ingot_status generator_open(struct generator *generator, const struct options *options, const ingot_model *model,
@@ -49,25 +43,23 @@ ingot_status generator_open(struct generator *generator, const struct options *o
     if (session->device.simulated)
         fprintf(stderr, "%s is a simulator: expect seconds for each token\n", session->device.name);
 
-    generator->logits = calloc(shape->vocabulary, sizeof *generator->logits);
     generator->answer.tokens = calloc(session->context, sizeof *generator->answer.tokens);
-    return generator->logits && generator->answer.tokens ? INGOT_OK : FAIL_NO_MEMORY(err);
+    return generator->answer.tokens ? INGOT_OK : FAIL_NO_MEMORY(err);
 }
 
 void generator_close(struct generator *generator)
 {
     free(generator->answer.text.bytes);
     free(generator->answer.tokens);
-    free(generator->logits);
     ingot_decoder_close(generator->decoder);
-    ingot_sampler_close(generator->sampler);
+    ingot_sampler_close(generator->draw.sampler);
     ingot_session_close(generator->session);
 }
 
 static ingot_status feed_tokens(struct generator *generator, const uint32_t *tokens, size_t count, ingot_error *err)
 {
     ingot_feed feed = {ingot_session_sequence(generator->session, 0), tokens, count, 1};
-    return ingot_session_step(generator->session, &feed, 1, generator->logits, err);
+    return ingot_session_draw(generator->session, &feed, 1, &generator->draw, err);
 }
 
 static ingot_status emit(struct generator *generator, const char *text, size_t length, ingot_error *err)
@@ -89,7 +81,7 @@ static ingot_status decode(struct generator *generator, size_t limit, ingot_erro
             TRY(feed_tokens(generator, &answer->tokens[answer->n_tokens - 1], 1, err));
             steps++;
         }
-        uint32_t token = ingot_sampler_pick(generator->sampler, generator->logits);
+        uint32_t token = generator->draw.token;
         answer->is_whole = !generator->options->ignore_eos && ingot_token_is_end(generator->tokenizer, token);
         if (answer->is_whole)
             break;

@@ -18,9 +18,8 @@ struct generator {
     const struct options *options;
     const ingot_tokenizer *tokenizer;
     ingot_session *session;
-    ingot_sampler *sampler;
+    ingot_draw draw;
     ingot_decoder *decoder;
-    float *logits;
     struct answer answer; /* the latest */
 };
 

@@ -19,7 +19,8 @@ struct flag {
 };
 
 enum {
-    COMPUTING = RUN | PERPLEXITY | BENCH | PROFILE,
+    SAMPLING = RUN | BENCH | PROFILE,
+    COMPUTING = SAMPLING | PERPLEXITY,
     ALL = COMPUTING | PULL | TOKENIZE | INSPECT | DEVICES | DOCTOR,
     MAX_TOKENS = 1 << 24,
     NO_SEED = -1,
@@ -38,10 +39,12 @@ static const struct flag flags[] = {
     {"-n", "--n-predict", "N", RUN, INTEGER, FIELD(n_predict), "the most tokens in an answer; -1 for no limit", "-1",
      -1, INT32_MAX},
     {NULL, "--ignore-eos", NULL, RUN, SWITCH, FIELD(ignore_eos), .help = "go on past the end of the answer"},
-    {NULL, "--temp", "T", RUN, NUMBER, FIELD(temperature), "temperature; 0 is greedy", "0.8", 0, 1000},
-    {NULL, "--top-k", "K", RUN, INTEGER, FIELD(top_k), "keep the K likeliest tokens; 0 keeps all", "40", 0, INT32_MAX},
-    {NULL, "--top-p", "P", RUN, NUMBER, FIELD(top_p), "keep the likeliest, up to this share", "0.95", 0, 1},
-    {NULL, "--min-p", "P", RUN, NUMBER, FIELD(min_p), "drop those under this share of the likeliest", "0.05", 0, 1},
+    {NULL, "--temp", "T", SAMPLING, NUMBER, FIELD(temperature), "temperature; 0 is greedy", "0.8", 0, 1000},
+    {NULL, "--top-k", "K", SAMPLING, INTEGER, FIELD(top_k), "keep the K likeliest tokens; 0 keeps all", "40", 0,
+     INT32_MAX},
+    {NULL, "--top-p", "P", SAMPLING, NUMBER, FIELD(top_p), "keep the likeliest, up to this share", "0.95", 0, 1},
+    {NULL, "--min-p", "P", SAMPLING, NUMBER, FIELD(min_p), "drop those under this share of the likeliest", "0.05", 0,
+     1},
     {"-s", "--seed", "S", RUN, INTEGER, FIELD(seed), "for sampling; -1 for a random one", "-1", -1, 0x1p63},
     {"-c", "--ctx-size", "N", RUN, INTEGER, FIELD(context), "context in tokens; 0 is the model's, fitted to memory",
      "0", 0, MAX_TOKENS},
@@ -166,6 +169,17 @@ void options_print_help(const struct command *command)
             printf(" (default: %s)", flag->preset);
         putchar('\n');
     }
+}
+
+ingot_sampler_options options_sampling(const struct options *options)
+{
+    return (ingot_sampler_options){
+        .top_k = (uint32_t)options->top_k,
+        .top_p = options->top_p,
+        .min_p = options->min_p,
+        .temperature = options->temperature,
+        .seed = (uint64_t)options->seed,
+    };
 }
 
 ingot_device_options options_device(const struct options *options, const char *name)

@@ -192,8 +192,7 @@ static ingot_status take_profile(struct report *report, ingot_error *err)
     if (!workload->device->simulated) /* one step is too short to hide the first touch of the memory that it uses */
         TRY(workload_step(workload, sequences, 0, length, err));
     workload_aim(workload, sequences, 0, length);
-    return ingot_session_profile(workload->session, workload->feeds, sequences, workload->logits, &report->profile,
-                                 err);
+    return ingot_session_profile(workload->session, workload->feeds, sequences, workload->draws, &report->profile, err);
 }
 
 static ingot_status run_profile(struct report *report, ingot_error *err)

@@ -21,10 +21,12 @@ ingot_status workload_open(struct workload *workload, const struct options *opti
     workload->device = &ingot_session_describe(workload->session)->device;
 
     uint32_t vocabulary = ingot_model_describe(workload->model)->vocabulary;
+    ingot_sampler_options sampling = options_sampling(options);
+    TRY(ingot_sampler_open(vocabulary, &sampling, &workload->sampler, err));
     workload->tokens = calloc(length + sequences, sizeof *workload->tokens);
     workload->feeds = calloc(sequences, sizeof *workload->feeds);
-    workload->logits = calloc(sequences * vocabulary, sizeof *workload->logits);
-    if (!workload->tokens || !workload->feeds || !workload->logits)
+    workload->draws = calloc(sequences, sizeof *workload->draws);
+    if (!workload->tokens || !workload->feeds || !workload->draws)
         return FAIL_NO_MEMORY(err);
     for (size_t i = 0; i < length + sequences; i++)
         workload->tokens[i] = (uint32_t)(i * 7919 % vocabulary); /* a prime stride, to scatter them */
@@ -37,7 +39,8 @@ ingot_status workload_open(struct workload *workload, const struct options *opti
 
 void workload_close(struct workload *workload)
 {
-    free(workload->logits);
+    ingot_sampler_close(workload->sampler);
+    free(workload->draws);
     free(workload->feeds);
     free(workload->tokens);
     ingot_session_close(workload->session);
@@ -50,11 +53,12 @@ void workload_aim(struct workload *workload, size_t sequences, size_t offset, si
         ingot_sequence *sequence = ingot_session_sequence(workload->session, i);
         ingot_sequence_truncate(sequence, workload->depth + offset);
         workload->feeds[i] = (ingot_feed){sequence, workload->tokens + offset + i, length, 1};
+        workload->draws[i].sampler = workload->sampler;
     }
 }
 
 ingot_status workload_step(struct workload *workload, size_t sequences, size_t offset, size_t length, ingot_error *err)
 {
     workload_aim(workload, sequences, offset, length);
-    return ingot_session_step(workload->session, workload->feeds, sequences, workload->logits, err);
+    return ingot_session_draw(workload->session, workload->feeds, sequences, workload->draws, err);
 }

@@ -1,4 +1,5 @@
-/* What bench and profile measure: steps of arbitrary tokens, from a cache of random values. */
+/* What bench and profile measure: steps of arbitrary tokens, from a cache of random values. Each ends in a draw, as in
+ * run, since that decides what the device has to send. */
 #pragma once
 
 #include "options.h"
@@ -8,10 +9,11 @@ struct workload {
     ingot_model *model;
     ingot_session *session;
     const ingot_device_info *device;
+    ingot_sampler *sampler;
     size_t depth;
     uint32_t *tokens;  /* arbitrary: speed does not depend on them */
     ingot_feed *feeds; /* [sequences] */
-    float *logits;     /* [sequences][vocabulary] */
+    ingot_draw *draws; /* [sequences] */
 };
 
 /* Each of `sequences` starts at --depth, and has room for `length` more. Unless the device keeps no meaningful time, it

@@ -119,21 +119,21 @@ ingot_status profile_step(const ingot_session *session, const struct step *step,
     return collector.is_out_of_memory ? FAIL_NO_MEMORY(err) : INGOT_OK;
 }
 
-static ingot_status gather(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
+static ingot_status gather(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, ingot_draw *draws,
                            ingot_profile *profile, ingot_error *err)
 {
     if (!session->device->backend->profile)
         return FAIL(err, INGOT_UNSUPPORTED, "%s keeps no time, so it has no profile; sim has",
                     session->info.device.name);
     TRY(list_ops(&session->model->inner->plan, profile, err));
-    return session_feed(session, feeds, n_feeds, logits, profile, err);
+    return session_feed(session, feeds, n_feeds, (struct results){.draws = draws, .profile = profile}, err);
 }
 
-ingot_status ingot_session_profile(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
+ingot_status ingot_session_profile(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, ingot_draw *draws,
                                    ingot_profile *profile, ingot_error *err)
 {
     *profile = (ingot_profile){.dram_busy_seconds = session->info.device.modelled ? 0 : NAN};
-    ingot_status status = gather(session, feeds, n_feeds, logits, profile, err);
+    ingot_status status = gather(session, feeds, n_feeds, draws, profile, err);
     if (status != INGOT_OK)
         ingot_profile_free(profile);
     return status;

@@ -1,4 +1,6 @@
 /* Drawing a token from logits. The vocabulary is scanned, never sorted. */
+#include "engine/sampler.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -65,12 +67,24 @@ static void shortlist_offer(struct shortlist *list, struct candidate candidate)
         shortlist_pop(list);
 }
 
-static struct candidate likeliest(const float *logits, uint32_t vocabulary)
+/* Leaves the heap as an array with the likeliest first, whatever order they were offered in. Returns its length. */
+static size_t shortlist_sort(struct shortlist *list)
+{
+    size_t count = list->count;
+    while (list->count > 1) {
+        struct candidate least = list->heap[0];
+        shortlist_pop(list);
+        list->heap[list->count] = least;
+    }
+    return count;
+}
+
+static struct candidate likeliest(const struct candidate *candidates, size_t count)
 {
     struct candidate best = {.logit = -INFINITY};
-    for (uint32_t token = 0; token < vocabulary; token++)
-        if (logits[token] > best.logit)
-            best = (struct candidate){.token = token, .logit = logits[token]};
+    for (size_t i = 0; i < count; i++)
+        if (is_likelier(candidates[i], best))
+            best = candidates[i];
     return best;
 }
 
@@ -88,7 +102,7 @@ static double weigh(struct candidate *candidates, size_t count, float best_logit
 static size_t keep_top_k(struct candidate *candidates, const float *logits, uint32_t vocabulary, uint32_t top_k)
 {
     struct shortlist list = {.heap = candidates, .target = top_k};
-    bool keeps_all = top_k == 0 || top_k >= vocabulary;
+    bool keeps_all = top_k >= vocabulary;
     float bar = -INFINITY; /* nearly every token falls at this one comparison, and so does a NaN */
     for (uint32_t token = 0; token < vocabulary; token++) {
         if (!(logits[token] > bar))
@@ -101,7 +115,7 @@ static size_t keep_top_k(struct candidate *candidates, const float *logits, uint
         if (!keeps_all && list.count == top_k)
             bar = list.heap[0].logit;
     }
-    return list.count;
+    return keeps_all ? list.count : shortlist_sort(&list);
 }
 
 static size_t keep_top_p(struct candidate *candidates, size_t count, float best_logit, double top_p)
@@ -128,15 +142,14 @@ static size_t keep_min_p(struct candidate *candidates, size_t count, float best_
     return kept;
 }
 
-uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
+/* Draws from the `count` candidates that top-k left. */
+static uint32_t pick_candidate(ingot_sampler *sampler, size_t count)
 {
     const ingot_sampler_options *options = &sampler->options;
-    struct candidate best = likeliest(logits, sampler->vocabulary);
-    if (options->temperature == 0 || isinf(best.logit))
+    struct candidate *candidates = sampler->candidates, best = likeliest(candidates, count);
+    if (count <= 1 || isinf(best.logit))
         return best.token;
 
-    struct candidate *candidates = sampler->candidates;
-    size_t count = keep_top_k(candidates, logits, sampler->vocabulary, options->top_k);
     count = keep_top_p(candidates, count, best.logit, options->top_p);
     count = keep_min_p(candidates, count, best.logit, options->min_p);
 
@@ -147,6 +160,34 @@ uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
             return candidates[i].token;
     }
     return best.token; /* rounding left a crumb */
+}
+
+uint32_t sampler_vocabulary(const ingot_sampler *sampler)
+{
+    return sampler->vocabulary;
+}
+
+uint32_t sampler_top_k(const ingot_sampler *sampler)
+{
+    const ingot_sampler_options *options = &sampler->options;
+    if (options->temperature == 0)
+        return 1;
+    return options->top_k > 0 && options->top_k < sampler->vocabulary ? options->top_k : UINT32_MAX;
+}
+
+uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
+{
+    size_t count = keep_top_k(sampler->candidates, logits, sampler->vocabulary, sampler_top_k(sampler));
+    return pick_candidate(sampler, count);
+}
+
+uint32_t sampler_pick_top(ingot_sampler *sampler, const struct top_logit *top, uint32_t count)
+{
+    struct shortlist list = {.heap = sampler->candidates, .target = sampler_top_k(sampler)};
+    for (uint32_t i = 0; i < count; i++)
+        if (top[i].logit > -INFINITY)
+            shortlist_offer(&list, (struct candidate){.token = top[i].token, .logit = top[i].logit, .weight = 1});
+    return pick_candidate(sampler, shortlist_sort(&list));
 }
 
 static ingot_status check_share(const char *name, double value, ingot_error *err)

@@ -78,6 +78,17 @@ static ingot_status reserve_sequences(ingot_session *session, uint32_t count, in
     return INGOT_OK;
 }
 
+static ingot_status reserve_step(ingot_session *session, ingot_error *err)
+{
+    const struct device_info *device = &session->device->info;
+    session->info.max_draft = MIN(MAX_DRAFT, MAX(device->exact_rows, 1) - 1);
+    size_t drawn_rows = MIN(session->capacity.rows, session->info.sequences * (session->info.max_draft + 1));
+    session->rows = calloc(session->capacity.rows, sizeof *session->rows);
+    session->logits = calloc(drawn_rows * session->model->info.vocabulary, sizeof *session->logits);
+    session->top = calloc(drawn_rows * MAX(device->max_top_k, 1), sizeof *session->top);
+    return session->rows && session->logits && session->top ? INGOT_OK : FAIL_NO_MEMORY(err);
+}
+
 static ingot_status start(ingot_session *session, const ingot_session_options *options, ingot_error *err)
 {
     struct device *device;
@@ -90,9 +101,7 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
 
     TRY(reserve_sequences(session, MAX(options->sequences, 1), err));
     TRY(block_pool_init(&session->pool, session->capacity.blocks, err));
-    session->rows = calloc(session->capacity.rows, sizeof *session->rows);
-    if (!session->rows)
-        return FAIL_NO_MEMORY(err);
+    TRY(reserve_step(session, err));
     return device->backend->load(device, &session->model->inner->plan, &session->capacity, err);
 }
 
@@ -122,6 +131,8 @@ void ingot_session_close(ingot_session *session)
     }
     free(session->sequences);
     free(session->rows);
+    free(session->logits);
+    free(session->top);
     block_pool_free(&session->pool);
     free(session);
 }

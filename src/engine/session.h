@@ -5,6 +5,8 @@
 #include "engine/model.h"
 #include "model/backend.h"
 
+enum { MAX_DRAFT = 15 }; /* past this, even a guess that holds nine times in ten has little left to give */
+
 struct ingot_sequence {
     ingot_session *session;
     uint32_t *tokens; /* [context] */
@@ -22,15 +24,24 @@ struct ingot_session {
     struct block_pool pool;
     ingot_sequence *sequences; /* [info.sequences] */
     struct row *rows;          /* [capacity.rows] */
+    float *logits;             /* for the rows of a step that are drawn from */
+    struct top_logit *top;     /* the same, where the device shortlists them */
+};
+
+/* What a caller wants of its feeds. */
+struct results {
+    float *logits;          /* unless there are draws */
+    ingot_draw *draws;      /* one for each feed; may be NULL */
+    ingot_profile *profile; /* may be NULL */
 };
 
 /* The room that `options` come to for this model on this device. The pool holds every sequence at its longest. */
 ingot_status session_capacity(const ingot_model_info *model, const ingot_device_info *device,
                               const ingot_session_options *options, struct capacity *capacity, ingot_error *err);
 
-/* ingot_session_step, which also fills `profile` unless that is NULL. */
-ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
-                          ingot_profile *profile, ingot_error *err);
+/* What is behind ingot_session_step, ingot_session_draw and ingot_session_profile. */
+ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, struct results results,
+                          ingot_error *err);
 
 /* Refuses a sequence of `length` tokens that a context cannot hold. */
 ingot_status check_fits_context(uint64_t length, uint32_t context, ingot_error *err);

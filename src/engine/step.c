@@ -2,17 +2,26 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "engine/draw.h"
 #include "engine/profile.h"
 
-static ingot_status check_feed(const ingot_session *session, const ingot_feed *feed, const float *logits,
-                               ingot_error *err)
+/* Feeds on their way through the device. */
+struct passage {
+    ingot_session *session;
+    const ingot_feed *feeds;
+    struct results results;
+    struct step step; /* the rows gathered so far */
+    size_t feed, row; /* the next row to draw from: its feed, and its place among those that the feed wants */
+};
+
+static ingot_status check_feed(const ingot_session *session, const ingot_feed *feed, bool has_room, ingot_error *err)
 {
     if (!feed->sequence || feed->sequence->session != session)
         return FAIL(err, INGOT_BAD_ARGUMENT, "a feed names no sequence of this session");
     if (feed->n_logits > feed->n_tokens)
         return FAIL(err, INGOT_BAD_ARGUMENT, "a feed of %zu tokens asks for %zu rows of logits", feed->n_tokens,
                     feed->n_logits);
-    if (feed->n_logits && !logits)
+    if (feed->n_logits && !has_room)
         return FAIL(err, INGOT_BAD_ARGUMENT, "a feed asks for logits, but there is nowhere to put them");
     TRY(check_fits_context(feed->sequence->length + feed->n_tokens, session->info.context, err));
     uint32_t vocabulary = session->model->info.vocabulary;
@@ -24,10 +33,12 @@ static ingot_status check_feed(const ingot_session *session, const ingot_feed *f
 }
 
 static ingot_status check_feeds(const ingot_session *session, const ingot_feed *feeds, size_t n_feeds,
-                                const float *logits, ingot_error *err)
+                                struct results results, ingot_error *err)
 {
     for (size_t i = 0; i < n_feeds; i++) {
-        TRY(check_feed(session, &feeds[i], logits, err));
+        TRY(check_feed(session, &feeds[i], results.logits || results.draws, err));
+        if (results.draws && feeds[i].n_logits)
+            TRY(draw_check(session, &feeds[i], &results.draws[i], err));
         feeds[i].sequence->is_fed = false;
     }
     for (size_t i = 0; i < n_feeds; i++) {
@@ -38,59 +49,85 @@ static ingot_status check_feeds(const ingot_session *session, const ingot_feed *
     return INGOT_OK;
 }
 
-/* Runs the rows gathered so far, and leaves `step` empty, pointing past their logits. */
-static ingot_status flush(const ingot_session *session, struct step *step, ingot_profile *profile, ingot_error *err)
+static void draw_next(struct passage *passage, size_t result)
 {
+    for (; passage->row == passage->feeds[passage->feed].n_logits; passage->feed++)
+        passage->row = 0;
+    draw_row(&passage->step, result, &passage->feeds[passage->feed], passage->row++,
+             &passage->results.draws[passage->feed]);
+}
+
+/* Runs the rows gathered so far, hands their results over, and leaves the step empty. */
+static ingot_status flush(struct passage *passage, ingot_error *err)
+{
+    const ingot_session *session = passage->session;
+    struct step *step = &passage->step;
     if (step->n_rows > 0)
-        TRY(profile ? profile_step(session, step, profile, err)
-                    : session->device->backend->step(session->device, step, err));
-    for (uint32_t i = 0; i < step->n_rows; i++)
-        if (step->rows[i].wants_logits)
+        TRY(passage->results.profile ? profile_step(session, step, passage->results.profile, err)
+                                     : session->device->backend->step(session->device, step, err));
+    for (size_t i = 0, result = 0; i < step->n_rows; i++) {
+        if (!step->rows[i].wants_logits)
+            continue;
+        if (passage->results.draws)
+            draw_next(passage, result++);
+        else
             step->logits += session->model->info.vocabulary;
+    }
     step->n_rows = 0;
     return INGOT_OK;
 }
 
 /* The feeds' tokens are already the ends of their sequences. */
-static ingot_status run_feeds(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
-                              ingot_profile *profile, ingot_error *err)
+static ingot_status run_feeds(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, struct results results,
+                              ingot_error *err)
 {
-    struct step step = {.rows = session->rows};
-    step.logits = logits;
+    struct passage passage = {session, feeds, results, .step = {.rows = session->rows, .logits = results.logits}};
+    if (results.draws)
+        passage.step = draw_start(session, feeds, n_feeds, results.draws);
     for (const ingot_feed *feed = feeds; feed < feeds + n_feeds; feed++) {
         const ingot_sequence *sequence = feed->sequence;
         for (uint32_t position = sequence->length - (uint32_t)feed->n_tokens; position < sequence->length; position++) {
-            session->rows[step.n_rows++] = (struct row){
+            session->rows[passage.step.n_rows++] = (struct row){
                 .token = sequence->tokens[position],
                 .position = position,
                 .blocks = sequence->blocks,
                 .wants_logits = sequence->length - position <= feed->n_logits,
             };
-            if (step.n_rows == session->capacity.rows)
-                TRY(flush(session, &step, profile, err));
+            if (passage.step.n_rows == session->capacity.rows)
+                TRY(flush(&passage, err));
         }
     }
-    TRY(flush(session, &step, profile, err));
-    return profile ? profile_share_out(profile, err) : INGOT_OK;
+    TRY(flush(&passage, err));
+    return results.profile ? profile_share_out(results.profile, err) : INGOT_OK;
 }
 
-ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
-                          ingot_profile *profile, ingot_error *err)
+ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, struct results results,
+                          ingot_error *err)
 {
-    TRY(check_feeds(session, feeds, n_feeds, logits, err));
+    TRY(check_feeds(session, feeds, n_feeds, results, err));
     for (const ingot_feed *feed = feeds; feed < feeds + n_feeds; feed++)
         for (size_t i = 0; i < feed->n_tokens; i++)
             sequence_append(feed->sequence, feed->tokens[i]);
 
-    ingot_status status = run_feeds(session, feeds, n_feeds, logits, profile, err);
-    if (status != INGOT_OK)
-        for (const ingot_feed *feed = feeds; feed < feeds + n_feeds; feed++)
-            ingot_sequence_truncate(feed->sequence, feed->sequence->length - feed->n_tokens);
+    ingot_status status = run_feeds(session, feeds, n_feeds, results, err);
+    for (size_t i = 0; i < n_feeds; i++) {
+        ingot_sequence *sequence = feeds[i].sequence;
+        if (status != INGOT_OK)
+            ingot_sequence_truncate(sequence, sequence->length - feeds[i].n_tokens);
+        else if (results.draws)
+            ingot_sequence_truncate(sequence, sequence->length - draw_rejected(&feeds[i], &results.draws[i]));
+    }
     return status;
 }
 
 ingot_status ingot_session_step(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, float *logits,
                                 ingot_error *err)
 {
-    return session_feed(session, feeds, n_feeds, logits, NULL, err);
+    return session_feed(session, feeds, n_feeds, (struct results){.logits = logits}, err);
+}
+
+ingot_status ingot_session_draw(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, ingot_draw *draws,
+                                ingot_error *err)
+{
+    return session_feed(session, feeds, n_feeds, (struct results){.draws = draws}, err);
 }

@@ -11,6 +11,7 @@ static ingot_error err;
 static struct sketch sketch;
 static struct model inner;
 static ingot_model model = {.inner = &inner};
+static ingot_sampler *greedy;
 static uint32_t tokens[PROMPT];
 static float logits[SEQUENCES][VOCABULARY];
 
@@ -43,12 +44,14 @@ static int make_model(void **state)
     model.info = model_summary(&inner);
     for (size_t i = 0; i < PROMPT; i++)
         tokens[i] = random_below(&sketch, VOCABULARY);
+    assert_ok(ingot_sampler_open(VOCABULARY, &(ingot_sampler_options){0}, &greedy, &err));
     return 0;
 }
 
 static int free_model(void **state)
 {
     (void)state;
+    ingot_sampler_close(greedy);
     sketch_destroy(&sketch);
     return 0;
 }
@@ -100,7 +103,7 @@ static void skipping_the_arithmetic_changes_no_cycle(void **state)
     }
 }
 
-static void a_profiled_step_gives_the_same_logits(void **state)
+static void a_profiled_step_gives_the_same_token_and_cache(void **state)
 {
     (void)state;
     static const ingot_device_options devices[] = {{"cpu", .threads = 3}, {.name = "ref"}, {"sim", .hazard_seed = 1}};
@@ -109,10 +112,15 @@ static void a_profiled_step_gives_the_same_logits(void **state)
         ingot_feed plain = {ingot_session_sequence(session, 0), tokens, PROMPT, 1}, profiled = plain;
         profiled.sequence = ingot_session_sequence(session, 1);
         ingot_profile profile;
-        assert_ok(ingot_session_profile(session, &profiled, 1, logits[1], &profile, &err));
-        assert_ok(ingot_session_step(session, &plain, 1, logits[0], &err));
-        assert_memory_equal(logits[0], logits[1], sizeof *logits);
+        ingot_draw draw = {.sampler = greedy};
+        assert_ok(ingot_session_profile(session, &profiled, 1, &draw, &profile, &err));
+        assert_ok(ingot_session_step(session, &plain, 1, *logits, &err));
+        assert_int_equal(draw.token, ingot_sampler_pick(greedy, *logits));
         assert_int_equal(ingot_sequence_length(profiled.sequence), PROMPT);
+
+        plain.n_tokens = profiled.n_tokens = 1;
+        assert_ok(ingot_session_step(session, (ingot_feed[]){plain, profiled}, 2, *logits, &err));
+        assert_memory_equal(logits[0], logits[1], sizeof *logits);
         ingot_profile_free(&profile);
         ingot_session_close(session);
     }
@@ -135,7 +143,7 @@ static void an_op_without_spans_keeps_its_bytes(void **state)
     session->device->backend = &fusing;
     ingot_profile profile;
     ingot_feed feed = {ingot_session_sequence(session, 0), tokens, 1, 1};
-    assert_ok(ingot_session_profile(session, &feed, 1, *logits, &profile, &err));
+    assert_ok(ingot_session_profile(session, &feed, 1, &(ingot_draw){.sampler = greedy}, &profile, &err));
     assert_true(profile.seconds == 3 && profile.barrier_seconds == 1 && profile.ops[0].seconds == 2);
     const ingot_op_profile *last_matmul = &profile.ops[inner.plan.n_ops - 1];
     assert_true(last_matmul->seconds == 0);
@@ -148,7 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(skipping_the_arithmetic_changes_no_cycle),
-        cmocka_unit_test(a_profiled_step_gives_the_same_logits),
+        cmocka_unit_test(a_profiled_step_gives_the_same_token_and_cache),
         cmocka_unit_test(an_op_without_spans_keeps_its_bytes),
     };
     return cmocka_run_group_tests(tests, make_model, free_model);
