@@ -1,23 +1,18 @@
 /* Ingot: LLM inference on Tenstorrent Blackhole and on the CPU.
  *
- * Open a model, and a session of it on a device. Then, to generate text:
+ * Open a model, a session of it on a device, and a sampler. Then, to generate text:
  *
  *     ingot_encode_chat(tokenizer, messages, n_messages, &prompt, &err);
- *     ingot_feed feed = {ingot_session_sequence(session, 0), prompt.ids, prompt.count, 1};
- *     while (ingot_session_step(session, &feed, 1, logits, &err) == INGOT_OK) {
- *         token = ingot_sampler_pick(sampler, logits);
- *         if (ingot_token_is_end(tokenizer, token))
- *             break;
+ *     ingot_answer_open(sequence, prompt.ids, prompt.count, &(ingot_answer_options){sampler}, &answer, &err);
+ *     while (ingot_answer_next(answer, &token, &err) == INGOT_OK && token != INGOT_NO_TOKEN)
  *         text = ingot_decoder_push(decoder, token, &length);
- *         feed.tokens = &token, feed.n_tokens = 1;
- *     }
  *
  * The library never prints, exits or reads the environment. A call that can fail returns a status and, on failure,
  * fills the caller's ingot_error with one line that names the cause.
  *
  * Models and tokenisers never change, and any number of threads may share them. Every other handle is for one thread
- * at a time, and must be closed before what it was opened from. Each _close accepts NULL. No step, pick or push
- * allocates memory. */
+ * at a time, and must be closed before what it was opened from. Each _close accepts NULL. Nothing is allocated per
+ * token. */
 #ifndef INGOT_H
 #define INGOT_H
 
@@ -281,6 +276,50 @@ INGOT_API size_t ingot_sequence_sync(ingot_sequence *sequence, const uint32_t *t
 /* For benchmarks: replaces the sequence with `length` positions of random keys and values, without running the model.
  */
 INGOT_API ingot_status ingot_sequence_fill_random(ingot_sequence *sequence, size_t length, ingot_error *err);
+
+/* ---- Answers ---- */
+
+/* The tokens that follow one prompt in one sequence. */
+typedef struct ingot_answer ingot_answer;
+
+#define INGOT_NO_TOKEN UINT32_MAX
+
+/* A draft lets one step give several tokens. It changes none of them, at any temperature. */
+typedef enum ingot_drafts {
+    INGOT_DRAFTS_LOOKUP, /* from where the text so far repeats itself, and only as far as that pays on the device */
+    INGOT_DRAFTS_OFF,
+} ingot_drafts;
+
+/* Zero is the default of each but the first. */
+typedef struct ingot_answer_options {
+    ingot_sampler *sampler;
+    uint64_t total_tokens; /* the most in the prompt and the answer together; by default, and at most, the context */
+    bool ignore_end;       /* an end token is a token like any other */
+    ingot_drafts drafts;
+} ingot_answer_options;
+
+typedef enum ingot_finish {
+    INGOT_UNFINISHED,
+    INGOT_FINISH_END,    /* the model drew an end token, which is not part of the answer */
+    INGOT_FINISH_LENGTH, /* it reached total_tokens */
+} ingot_finish;
+
+typedef struct ingot_answer_info {
+    ingot_finish finish;
+    size_t n_cached;              /* the prompt's tokens that the sequence held already */
+    size_t n_drafted, n_accepted; /* the guesses that were checked, and those of them that held */
+} ingot_answer_info;
+
+/* Copies the prompt and syncs the sequence to it, but runs nothing. Until the answer closes, the sequence and the
+ * sampler are its own. */
+INGOT_API ingot_status ingot_answer_open(ingot_sequence *sequence, const uint32_t *prompt, size_t n_prompt,
+                                         const ingot_answer_options *options, ingot_answer **answer, ingot_error *err);
+INGOT_API void ingot_answer_close(ingot_answer *answer);
+INGOT_API const ingot_answer_info *ingot_answer_describe(const ingot_answer *answer);
+
+/* The next token, for which it runs the model unless one is waiting; INGOT_NO_TOKEN once the answer has finished. The
+ * sequence then holds the prompt and all that was drawn but the last token, ready for the next turn. */
+INGOT_API ingot_status ingot_answer_next(ingot_answer *answer, uint32_t *token, ingot_error *err);
 
 /* ---- Time ---- */
 

@@ -17,7 +17,13 @@ static ingot_status open_sampler(struct generator *generator, uint32_t vocabular
     ingot_sampler_options sampling = options_sampling(options);
     if (options->seed < 0 && getentropy(&sampling.seed, sizeof sampling.seed) != 0)
         return FAIL(err, INGOT_IO, "cannot get a random seed: %s", strerror(errno));
-    return ingot_sampler_open(vocabulary, &sampling, &generator->draw.sampler, err);
+    return ingot_sampler_open(vocabulary, &sampling, &generator->sampler, err);
+}
+
+/* 0 for no limit. */
+static uint64_t total_tokens(const struct options *options, const ingot_tokens *prompt)
+{
+    return prompt && options->n_predict >= 0 ? prompt->count + (size_t)options->n_predict : 0;
 }
 
 ingot_status generator_open(struct generator *generator, const struct options *options, const ingot_model *model,
@@ -33,7 +39,7 @@ ingot_status generator_open(struct generator *generator, const struct options *o
         .device = options_device(options, options->device),
         .context = (uint32_t)options->context,
         .prompt_tokens = only_prompt ? only_prompt->count : 0,
-        .total_tokens = only_prompt && options->n_predict >= 0 ? only_prompt->count + (size_t)options->n_predict : 0,
+        .total_tokens = total_tokens(options, only_prompt),
     };
     TRY(open_session(model, &room, &generator->session, err));
     const ingot_session_info *session = ingot_session_describe(generator->session);
@@ -52,14 +58,8 @@ void generator_close(struct generator *generator)
     free(generator->answer.text.bytes);
     free(generator->answer.tokens);
     ingot_decoder_close(generator->decoder);
-    ingot_sampler_close(generator->draw.sampler);
+    ingot_sampler_close(generator->sampler);
     ingot_session_close(generator->session);
-}
-
-static ingot_status feed_tokens(struct generator *generator, const uint32_t *tokens, size_t count, ingot_error *err)
-{
-    ingot_feed feed = {ingot_session_sequence(generator->session, 0), tokens, count, 1};
-    return ingot_session_draw(generator->session, &feed, 1, &generator->draw, err);
 }
 
 static ingot_status emit(struct generator *generator, const char *text, size_t length, ingot_error *err)
@@ -70,43 +70,46 @@ static ingot_status emit(struct generator *generator, const char *text, size_t l
     return output_flush(err);
 }
 
-/* Starts from the prompt's logits. The last token is never fed, since nothing is drawn after it. */
-static ingot_status decode(struct generator *generator, size_t limit, ingot_error *err)
+/* The first token comes of the prefill, so decoding is timed from there, and counts each token drawn after it. */
+static ingot_status read_answer(struct generator *generator, ingot_answer *source, size_t n_prompt,
+                                ingot_device_time start, ingot_error *err)
 {
     struct answer *answer = &generator->answer;
-    size_t length, steps = 0;
-    ingot_device_time start = ingot_session_time(generator->session);
-    while (answer->n_tokens < limit) {
-        if (answer->n_tokens > 0) {
-            TRY(feed_tokens(generator, &answer->tokens[answer->n_tokens - 1], 1, err));
-            steps++;
-        }
-        uint32_t token = generator->draw.token;
-        answer->is_whole = !generator->options->ignore_eos && ingot_token_is_end(generator->tokenizer, token);
-        if (answer->is_whole)
-            break;
+    uint32_t token;
+    size_t length;
+    TRY(ingot_answer_next(source, &token, err));
+    answer->n_prefilled = n_prompt - ingot_answer_describe(source)->n_cached;
+    answer->prefill_tps = tokens_per_second(answer->n_prefilled, seconds_since(generator->session, start));
+
+    start = ingot_session_time(generator->session);
+    while (token != INGOT_NO_TOKEN) {
         answer->tokens[answer->n_tokens++] = token;
         const char *text = ingot_decoder_push(generator->decoder, token, &length);
         TRY(emit(generator, text, length, err));
+        TRY(ingot_answer_next(source, &token, err));
     }
-    answer->decode_tps = tokens_per_second(steps, seconds_since(generator->session, start));
+    answer->info = *ingot_answer_describe(source);
+    size_t n_drawn = answer->n_tokens + (answer->info.finish == INGOT_FINISH_END);
+    answer->decode_tps = tokens_per_second(n_drawn ? n_drawn - 1 : 0, seconds_since(generator->session, start));
     const char *rest = ingot_decoder_finish(generator->decoder, &length);
     return emit(generator, rest, length, err);
 }
 
 ingot_status generator_answer(struct generator *generator, const ingot_tokens *prompt, ingot_error *err)
 {
-    struct answer *answer = &generator->answer;
-    answer->text.length = answer->n_tokens = 0;
-    answer->is_whole = false;
-
+    const struct options *options = generator->options;
+    generator->answer.text.length = generator->answer.n_tokens = 0;
+    ingot_answer_options wanted = {
+        .sampler = generator->sampler,
+        .total_tokens = total_tokens(options, prompt),
+        .ignore_end = options->ignore_eos,
+        .drafts = options->drafts,
+    };
     ingot_device_time start = ingot_session_time(generator->session);
-    size_t cached = ingot_sequence_sync(ingot_session_sequence(generator->session, 0), prompt->ids, prompt->count);
-    answer->n_prefilled = prompt->count - cached;
-    TRY(feed_tokens(generator, prompt->ids + cached, answer->n_prefilled, err));
-    answer->prefill_tps = tokens_per_second(answer->n_prefilled, seconds_since(generator->session, start));
-
-    size_t room = ingot_session_describe(generator->session)->context - prompt->count;
-    int64_t wanted = generator->options->n_predict;
-    return decode(generator, wanted >= 0 && (size_t)wanted < room ? (size_t)wanted : room, err);
+    ingot_answer *source;
+    TRY(ingot_answer_open(ingot_session_sequence(generator->session, 0), prompt->ids, prompt->count, &wanted, &source,
+                          err));
+    ingot_status status = read_answer(generator, source, prompt->count, start, err);
+    ingot_answer_close(source);
+    return status;
 }

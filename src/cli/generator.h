@@ -8,7 +8,7 @@ struct answer {
     struct text text;
     uint32_t *tokens; /* without the one that ended it */
     size_t n_tokens;
-    bool is_whole;      /* the model ended it, and no limit did */
+    ingot_answer_info info;
     size_t n_prefilled; /* the prompt's tokens that were not in the cache */
     double prefill_tps, decode_tps;
 };
@@ -18,7 +18,7 @@ struct generator {
     const struct options *options;
     const ingot_tokenizer *tokenizer;
     ingot_session *session;
-    ingot_draw draw;
+    ingot_sampler *sampler;
     ingot_decoder *decoder;
     struct answer answer; /* the latest */
 };

@@ -6,7 +6,7 @@
 
 #include "failure.h"
 
-enum flag_type { SWITCH, TEXT, DEVICE, INTEGER, NUMBER };
+enum flag_type { SWITCH, TEXT, DEVICE, DRAFTS, INTEGER, NUMBER };
 
 struct flag {
     const char *brief, *name, *placeholder;
@@ -46,6 +46,8 @@ static const struct flag flags[] = {
     {NULL, "--min-p", "P", SAMPLING, NUMBER, FIELD(min_p), "drop those under this share of the likeliest", "0.05", 0,
      1},
     {"-s", "--seed", "S", RUN, INTEGER, FIELD(seed), "for sampling; -1 for a random one", "-1", -1, 0x1p63},
+    {NULL, "--draft", "off|lookup", RUN, DRAFTS, FIELD(drafts),
+     "guess ahead where the text repeats; the answer is the same", .preset = "lookup"},
     {"-c", "--ctx-size", "N", RUN, INTEGER, FIELD(context), "context in tokens; 0 is the model's, fitted to memory",
      "0", 0, MAX_TOKENS},
     {NULL, "--plain", NULL, TOKENIZE, SWITCH, FIELD(plain), .help = "add no BOS, and parse no special tokens"},
@@ -86,12 +88,22 @@ static ingot_status set_number(const struct flag *flag, const char *spelling, co
                 flag->type == INTEGER ? "whole " : "", flag->lowest, flag->highest, text);
 }
 
+static ingot_status set_drafts(const char *spelling, const char *text, ingot_drafts *drafts, ingot_error *err)
+{
+    *drafts = strcmp(text, "off") == 0 ? INGOT_DRAFTS_OFF : INGOT_DRAFTS_LOOKUP;
+    if (*drafts == INGOT_DRAFTS_OFF || strcmp(text, "lookup") == 0)
+        return INGOT_OK;
+    return FAIL(err, INGOT_BAD_ARGUMENT, "%s takes off or lookup, not '%s'", spelling, text);
+}
+
 static ingot_status set_flag(const struct flag *flag, const char *spelling, const char *text, struct options *options,
                              ingot_error *err)
 {
     void *field = (char *)options + flag->field;
     if (flag->type == INTEGER || flag->type == NUMBER)
         return set_number(flag, spelling, text, field, err);
+    if (flag->type == DRAFTS)
+        return set_drafts(spelling, text, field, err);
     if (flag->type == DEVICE)
         TRY(ingot_device_check_name(text, err)); /* now, and not after a long download */
     if (flag->type == SWITCH)

@@ -23,6 +23,7 @@ struct options {
     const char *model, *file, *prompt, *system_prompt, *device, *against, *trace;
     int64_t threads, context, n_predict, n_prompt, depth, batch, chunks, top_k, seed, hazard_seed;
     double temperature, top_p, min_p;
+    ingot_drafts drafts;
     bool raw, plain, ignore_eos, json, help;
 
     /* From the environment. */

@@ -58,9 +58,11 @@ static json_t *answer_json(const struct answer *answer, size_t prompt_tokens, bo
     json_t *tokens = json_array();
     for (size_t i = 0; i < answer->n_tokens; i++)
         json_array_append_new(tokens, json_integer(answer->tokens[i]));
-    return json_pack("{ss% so sI ss so so so*}", "text", answer->text.bytes, answer->text.length, "tokens", tokens,
-                     "prompt_tokens", (json_int_t)prompt_tokens, "finish_reason", answer->is_whole ? "stop" : "length",
-                     "prefill_tps", json_figure(answer->prefill_tps), "decode_tps", json_figure(answer->decode_tps),
+    return json_pack("{ss% so sI ss so so sI sI so*}", "text", answer->text.bytes, answer->text.length, "tokens",
+                     tokens, "prompt_tokens", (json_int_t)prompt_tokens, "finish_reason",
+                     answer->info.finish == INGOT_FINISH_END ? "stop" : "length", "prefill_tps",
+                     json_figure(answer->prefill_tps), "decode_tps", json_figure(answer->decode_tps), "drafted_tokens",
+                     (json_int_t)answer->info.n_drafted, "accepted_tokens", (json_int_t)answer->info.n_accepted,
                      "modelled", modelled ? json_true() : NULL);
 }
 
@@ -68,7 +70,7 @@ static void print_statistics(const struct run *run)
 {
     const struct answer *answer = &run->generator.answer;
     const ingot_session_info *session = ingot_session_describe(run->generator.session);
-    if (!answer->is_whole && (int64_t)answer->n_tokens != run->options->n_predict)
+    if (answer->info.finish == INGOT_FINISH_LENGTH && (int64_t)answer->n_tokens != run->options->n_predict)
         fprintf(stderr, "the answer was cut short: the context of %" PRIu32 " tokens is full\n", session->context);
     fprintf(stderr, "%s: read %zu tokens at %.2f/s, wrote %zu", session->device.name, answer->n_prefilled,
             answer->prefill_tps, answer->n_tokens);
@@ -76,6 +78,8 @@ static void print_statistics(const struct run *run)
         fprintf(stderr, " at %.2f/s", answer->decode_tps);
     if (session->device.simulated)
         fprintf(stderr, " (%s)", session->device.modelled ? "modelled" : SIMULATOR_CAVEAT);
+    if (answer->info.n_drafted)
+        fprintf(stderr, "; accepted %zu of %zu drafted", answer->info.n_accepted, answer->info.n_drafted);
     fputc('\n', stderr);
 }
 

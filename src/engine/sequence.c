@@ -6,9 +6,6 @@
 #include "base/random.h"
 #include "engine/session.h"
 
-/* Stands at a position that no token made, so that no prompt is taken to share it. */
-static const uint32_t NO_TOKEN = UINT32_MAX;
-
 ingot_status check_fits_context(uint64_t length, uint32_t context, ingot_error *err)
 {
     if (length > context)
@@ -77,7 +74,7 @@ ingot_status ingot_sequence_fill_random(ingot_sequence *sequence, size_t length,
     TRY(check_fits_context(length, sequence->session->info.context, err));
     ingot_sequence_truncate(sequence, 0);
     while (sequence->length < length)
-        sequence_append(sequence, NO_TOKEN);
+        sequence_append(sequence, INGOT_NO_TOKEN); /* so that no prompt is taken to share it */
     ingot_status status = write_random_blocks(sequence, err);
     if (status != INGOT_OK)
         ingot_sequence_truncate(sequence, 0);

@@ -82,6 +82,7 @@ static ingot_status reserve_step(ingot_session *session, ingot_error *err)
 {
     const struct device_info *device = &session->device->info;
     session->info.max_draft = MIN(MAX_DRAFT, MAX(device->exact_rows, 1) - 1);
+    draft_cost_init(&session->draft_cost, device->free_rows);
     size_t drawn_rows = MIN(session->capacity.rows, session->info.sequences * (session->info.max_draft + 1));
     session->rows = calloc(session->capacity.rows, sizeof *session->rows);
     session->logits = calloc(drawn_rows * session->model->info.vocabulary, sizeof *session->logits);

@@ -2,10 +2,9 @@
 #pragma once
 
 #include "engine/block_pool.h"
+#include "engine/draft_cost.h"
 #include "engine/model.h"
 #include "model/backend.h"
-
-enum { MAX_DRAFT = 15 }; /* past this, even a guess that holds nine times in ten has little left to give */
 
 struct ingot_sequence {
     ingot_session *session;
@@ -26,6 +25,7 @@ struct ingot_session {
     struct row *rows;          /* [capacity.rows] */
     float *logits;             /* for the rows of a step that are drawn from */
     struct top_logit *top;     /* the same, where the device shortlists them */
+    struct draft_cost draft_cost;
 };
 
 /* What a caller wants of its feeds. */

@@ -21,7 +21,8 @@ def test_greedy_tokens_are_the_likeliest(tiny, kind):
     llama = tiny(kind)
     prompt = llama.encode("Once upon a time")
     answer = ingot_json("run", llama.path, "--raw", "-p", "Once upon a time", "-n", 70, "--device", "ref", *GREEDY)
-    assert list(answer) == ["text", "tokens", "prompt_tokens", "finish_reason", "prefill_tps", "decode_tps"]
+    assert list(answer)[:6] == ["text", "tokens", "prompt_tokens", "finish_reason", "prefill_tps", "decode_tps"]
+    assert list(answer)[6:] == ["drafted_tokens", "accepted_tokens"]
     assert (answer["prompt_tokens"], len(answer["tokens"]), answer["finish_reason"]) == (len(prompt), 70, "length")
     assert answer["prefill_tps"] > 0 < answer["decode_tps"]
     for logits, token in zip(

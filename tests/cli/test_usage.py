@@ -41,6 +41,8 @@ def test_every_flag_is_in_the_help_and_in_the_manual(command):
         ("run m --seed 99999999999999999999", "whole number"),
         ("run m --temp nan", "--temp takes a number"),
         ("run m --top-p=2", "from 0 to 1, not '2'"),
+        ("run m --draft on", "off or lookup, not 'on'"),
+        ("bench m --draft lookup", "no option '--draft'"),
         ("run m -p a -f b", "not both"),
         ("run m --device tpu", "unknown device 'tpu'"),
         ("run m --device cpu:1", "unknown device 'cpu:1'"),

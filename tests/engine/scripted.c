@@ -43,6 +43,12 @@ static void answer_row(const struct step *step, const struct row *row, size_t re
         memcpy(step->logits + result * SCRIPT_VOCABULARY, logits, sizeof logits);
 }
 
+double scripted_step_seconds(uint32_t rows)
+{
+    uint32_t further_strips = (rows - 1) / scripted.info.free_rows;
+    return 1 + scripted.row_seconds * (rows - 1) + scripted.strip_seconds * further_strips;
+}
+
 static ingot_status run_step(struct device *device, const struct step *step, ingot_error *err)
 {
     (void)err;
@@ -59,7 +65,7 @@ static ingot_status run_step(struct device *device, const struct step *step, ing
     }
     scripted.steps++;
     scripted.last_top_k = step->top_k;
-    scripted.seconds += 1 + scripted.row_seconds * (step->n_rows - 1);
+    scripted.seconds += scripted_step_seconds(step->n_rows);
     return INGOT_OK;
 }
 
@@ -96,6 +102,14 @@ ingot_status open_scripted(const ingot_device_options *options, struct device **
     return INGOT_OK;
 }
 
+bool is_script_end(const ingot_tokenizer *tokenizer, uint32_t token) __asm__("__wrap_ingot_token_is_end");
+
+bool is_script_end(const ingot_tokenizer *tokenizer, uint32_t token)
+{
+    (void)tokenizer;
+    return token == SCRIPT_END;
+}
+
 void scripted_reset(script *logits_after)
 {
     scripted = (struct scripted){
@@ -108,7 +122,9 @@ void scripted_reset(script *logits_after)
 ingot_session *scripted_open(uint32_t context)
 {
     static struct model inner;
-    static const ingot_model model = {.inner = &inner, .info.vocabulary = SCRIPT_VOCABULARY};
+    static const ingot_model model = {.inner = &inner,
+                                      .tokenizer = {(struct tokenizer *)&inner /* never read */},
+                                      .info.vocabulary = SCRIPT_VOCABULARY};
     ingot_error err;
     ingot_session *session;
     ingot_session_options options = {.sequences = SCRIPT_SEQUENCES, .context = context};

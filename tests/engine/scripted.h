@@ -1,12 +1,12 @@
 /* A device whose logits are a function of the sequence so far, for testing what the engine makes of them. It keeps the
  * tokens in its cache, so a row that reads a stale or a foreign position gets the wrong logits.
  *
- * A test links it with --wrap=device_open. */
+ * It stands in for device_open and ingot_token_is_end: see scripted_test in CMakeLists.txt. */
 #pragma once
 
 #include "engine/session.h"
 
-enum { SCRIPT_VOCABULARY = 300, SCRIPT_CONTEXT = 1000, SCRIPT_SEQUENCES = 3 };
+enum { SCRIPT_VOCABULARY = 300, SCRIPT_CONTEXT = 1000, SCRIPT_SEQUENCES = 3, SCRIPT_END = 0 };
 
 /* Fills the logits of the token after `tokens`. */
 typedef void script(const uint32_t *tokens, size_t count, float *logits);
@@ -15,7 +15,8 @@ struct scripted {
     /* For the test to set before a session opens. */
     script *script;
     struct device_info info;
-    double row_seconds; /* a step takes one second, and this much for each row after its first */
+    double row_seconds;   /* a step takes one second, and this much for each row after its first */
+    double strip_seconds; /* and this much more for each further `free_rows` rows that it starts */
 
     /* What it has seen. */
     double seconds;
@@ -27,6 +28,8 @@ extern struct scripted scripted;
 
 /* Forgets the last session, and sets the device up as a card: 8 rows nearly free, 32 exact, and top-k up to 64. */
 void scripted_reset(script *logits_after);
+
+double scripted_step_seconds(uint32_t rows);
 
 /* A session of SCRIPT_SEQUENCES sequences. */
 ingot_session *scripted_open(uint32_t context);
