@@ -12,17 +12,35 @@ static inline __attribute__((always_inline)) void interleave(uint8_t *to, const 
             memcpy(to + (item * PANEL + lane) * size, from + lane * row_bytes + item * size, size);
 }
 
-static void pack_block(enum weight_type type, struct panel_block *to, const uint8_t *from, size_t row_bytes,
-                       uint32_t lanes)
+/* Bit i moves to bit i / 4 of byte i % 4, where one shift finds it for all four codes of a word. */
+static uint32_t spread_high_bits(uint32_t bits)
 {
-    const size_t scale_bytes = sizeof to->scales[0];
-    size_t words = (weight_traits[type].block_bytes - scale_bytes) / WORD_CODES;
-    uint8_t *codes = (uint8_t *)to->codes;
-    interleave((uint8_t *)to->scales, from, row_bytes, lanes, 1, scale_bytes);
-    interleave(codes, from + scale_bytes, row_bytes, lanes, words, WORD_CODES);
+    uint32_t spread = 0;
+#pragma GCC unroll 32
+    for (int i = 0; i < QUANT_BLOCK; i++)
+        spread |= (bits >> i & 1) << (i % WORD_CODES * 8 + i / WORD_CODES);
+    return spread;
+}
+
+static void pack_block(enum weight_type type, uint8_t *to, const uint8_t *from, size_t row_bytes, uint32_t lanes)
+{
+    /* Q4_K starts with two fp16 numbers, Q6_K ends with one, and the others start with one. */
+    size_t halves = type == WEIGHT_Q4_K ? 2 : 1, half_bytes = halves * sizeof(uint16_t);
+    size_t word_bytes = weight_traits[type].block_bytes - half_bytes;
+    size_t halves_at = type == WEIGHT_Q6_K ? word_bytes : 0, words_at = type == WEIGHT_Q6_K ? 0 : half_bytes;
+    uint8_t *words = to + words_at * PANEL;
+    interleave(to + halves_at * PANEL, from + halves_at, row_bytes, lanes, halves, sizeof(uint16_t));
+    interleave(words, from + words_at, row_bytes, lanes, word_bytes / WORD_CODES, WORD_CODES);
     if (type == WEIGHT_Q8_0)
         for (size_t i = 0; i < PANEL * QUANT_BLOCK; i++)
-            codes[i] += Q8_0_BIAS;
+            words[i] += Q8_0_BIAS;
+    if (type == WEIGHT_Q5_0) {
+        uint32_t high_bits[PANEL];
+        memcpy(high_bits, words, sizeof high_bits);
+        for (size_t lane = 0; lane < PANEL; lane++)
+            high_bits[lane] = spread_high_bits(high_bits[lane]);
+        memcpy(words, high_bits, sizeof high_bits);
+    }
 }
 
 static void pack_panel(const struct tensor *weight, uint8_t *to, const uint8_t *from, uint32_t lanes)
@@ -31,7 +49,7 @@ static void pack_panel(const struct tensor *weight, uint8_t *to, const uint8_t *
     size_t row_bytes = tensor_row_bytes(weight);
     if (traits->block_values > 1)
         for (size_t at = 0; at < row_bytes; at += traits->block_bytes)
-            pack_block(weight->type, (struct panel_block *)(to + at * PANEL), from + at, row_bytes, lanes);
+            pack_block(weight->type, to + at * PANEL, from + at, row_bytes, lanes);
     else if (traits->block_bytes == sizeof(float))
         interleave(to, from, row_bytes, lanes, weight->columns, sizeof(float));
     else

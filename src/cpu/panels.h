@@ -2,7 +2,8 @@
  *
  * A panel holds 16 outputs side by side, so that a vector's lanes are different outputs and nothing is ever summed
  * across lanes. One layout then serves one row and many, and a sum has the same order in any tile. Floats lie as
- * [depth][PANEL], in their stored type; quantised types as a struct panel_block for each 32 of depth. */
+ * [depth][PANEL], in their stored type; a quantised type lies block by block, with each fp16 number and each
+ * four other bytes of the stored block widened to [PANEL] of them. */
 #pragma once
 
 #include "format/tensor.h"
@@ -12,12 +13,6 @@ enum {
     STRIP = 4 * PANEL, /* the outputs of one kernel call; a matrix is padded to whole strips with zeros */
     WORD_CODES = 4,    /* the bytes that one lane of an integer dot product takes */
     Q8_0_BIAS = 128,   /* codes are kept unsigned, as that dot product wants them */
-    Q4_0_BIAS = 8,
-};
-
-struct panel_block {
-    uint16_t scales[PANEL];             /* fp16 */
-    uint8_t codes[][PANEL][WORD_CODES]; /* 8 words of Q8_0; 4 of Q4_0, whose high nibbles are the second 16 codes */
 };
 
 struct strip {

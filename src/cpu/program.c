@@ -146,9 +146,6 @@ static ingot_status make_scratch(struct program *program, const struct plan *pla
 {
     size_t blocks = 0, pairs = 0, group = 0;
     for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++) {
-        if (has_quantised_input(op) && op->weight->type > WEIGHT_Q4_0)
-            return FAIL(err, INGOT_UNSUPPORTED, "the CPU does not run %s weights",
-                        weight_traits[op->weight->type].name);
         if (has_quantised_input(op))
             blocks = MAX(blocks, op->weight->columns / QUANT_BLOCK);
         if (op->kind == OP_ROPE)

@@ -1,10 +1,15 @@
 """A small Llama with random weights: written as a GGUF or a Hugging Face folder, and run in fp64 by numpy."""
 
 import json
+import sys
+from pathlib import Path
 
 import gguf
 import numpy as np
 import safetensors.numpy
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
+from k_quants import q4_k_m_type, quantise
 
 LAYERS, HEADS, KV_HEADS, HEAD_SIZE, HIDDEN, FFN = 2, 4, 2, 64, 256, 352
 CONTEXT, THETA, EPSILON = 256, 10000.0, 1e-5
@@ -19,7 +24,7 @@ TEMPLATE = (
     "{% endfor %}{% if add_generation_prompt %}{{ '<|im_start|>assistant\n' }}{% endif %}"
 )
 
-KINDS = ["F32", "F16", "BF16", "Q8_0", "Q4_0", "folder"]
+KINDS = ["F32", "F16", "BF16", "Q8_0", "Q4_0", "Q4_K_M", "folder"]
 TEXT = " ".join(f"Line {number} holds {number**3}, or naïve résumés." for number in range(12))
 
 # GGUF's name: (Hugging Face's name, shape)
@@ -54,6 +59,11 @@ class TinyLlama:
             self.weights[name] = random.normal(mean, deviation, shape).astype(np.float32)
         self.path = self.write_folder(folder) if kind == "folder" else self.write_gguf(folder / "tiny.gguf", vocabulary)
 
+    def stored_type(self, name, values):
+        if values.ndim == 2 and self.kind == "Q4_K_M":  # with this FFN it holds Q5_0 and Q8_0 too
+            return q4_k_m_type(name, values.shape[1], LAYERS, tied=False)
+        return gguf.GGMLQuantizationType[self.kind if values.ndim == 2 else "F32"]
+
     def write_gguf(self, path, vocabulary):
         writer = gguf.GGUFWriter(path, self.architecture)
         writer.add_block_count(LAYERS)
@@ -76,8 +86,8 @@ class TinyLlama:
             writer.add_eos_token_id(TURN_END)
             writer.add_chat_template(TEMPLATE)
         for name, values in self.weights.items():
-            stored_type = gguf.GGMLQuantizationType[self.kind if values.ndim == 2 else "F32"]
-            stored = gguf.quantize(values, stored_type)
+            stored_type = self.stored_type(name, values)
+            stored = quantise(values, stored_type)
             writer.add_tensor(f"{name}.weight", stored, raw_dtype=stored_type)
             self.weights[name], self.stored_bytes[name] = gguf.dequantize(stored, stored_type), stored.nbytes
         writer.write_header_to_file()

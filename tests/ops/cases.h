@@ -29,7 +29,7 @@ struct op_case {
     enum weight_type type;
     enum { NEW_BUFFER, OVER_A, OVER_B } destination;
     float deviation, weight_deviation; /* of the inputs and the weights; 0 means 1 */
-    bool edge_weights;                 /* the most negative code, and scales that are zero, negative and subnormal */
+    bool edge_weights;                 /* extreme codes, and scales that are zero, negative and subnormal */
     uint32_t most_rows;                /* 0 for every count of rows */
     enum rope_pairing pairing;
 

@@ -15,22 +15,26 @@ static int project(struct sketch *sketch, enum weight_type type, int out, int a,
 
 static int normalise(struct sketch *sketch, int out, int a)
 {
-    return sketch_rms_norm(sketch, out, a, random_tensor(sketch, WEIGHT_F32, 1, HIDDEN, 1), 1e-5F);
+    return sketch_rms_norm(sketch, out, a, random_tensor(sketch, WEIGHT_F32, 1, sketch->plan.buffers[a].width, 1),
+                           1e-5F);
 }
 
 /* As in a trained model, each branch adds a little to the residual stream; so rounding does not snowball. */
 static void build_model(struct sketch *sketch, enum weight_type type)
 {
     const float branch_gain = 0.25F;
+    /* What a matmul reads is whole blocks of its type. */
+    uint32_t block = weight_traits[type].block_values, hidden = ROUND_UP(HIDDEN, block);
+    uint32_t feed_forward = ROUND_UP(FEED_FORWARD, block), queries = ROUND_UP(KV_HEADS * GROUP * HEAD_SIZE, block);
     const struct rope *rope = sketch_rope(sketch, ROPE_HALVES, HEAD_SIZE, 1e4);
-    const struct tensor *embedding = random_tensor(sketch, type, TOKENS, HIDDEN, 1);
+    const struct tensor *embedding = random_tensor(sketch, type, TOKENS, hidden, 1);
     int x = sketch_embed(sketch, embedding);
     int normed = NO_BUFFER, q = NO_BUFFER, k = NO_BUFFER, v = NO_BUFFER, mixed = NO_BUFFER;
     int gate = NO_BUFFER, up = NO_BUFFER, branch = NO_BUFFER;
     for (int layer = 0; layer < LAYERS; layer++) {
         uint32_t cache = sketch_cache(sketch, KV_HEADS, HEAD_SIZE);
         normed = normalise(sketch, normed, x);
-        q = project(sketch, type, q, normed, KV_HEADS * GROUP * HEAD_SIZE, 1);
+        q = project(sketch, type, q, normed, queries, 1);
         k = project(sketch, type, k, normed, KV_HEADS * HEAD_SIZE, 1);
         v = project(sketch, type, v, normed, KV_HEADS * HEAD_SIZE, 1);
         sketch_turn(sketch, q, q, rope);
@@ -39,14 +43,14 @@ static void build_model(struct sketch *sketch, enum weight_type type)
         mixed = sketch_attention(sketch, mixed, q, cache);
         if (layer == LAYERS - 1)
             sketch_start_head(sketch);
-        branch = project(sketch, type, branch, mixed, HIDDEN, branch_gain);
+        branch = project(sketch, type, branch, mixed, hidden, branch_gain);
         sketch_pairwise(sketch, OP_ADD, x, x, branch);
 
         normalise(sketch, normed, x);
-        gate = project(sketch, type, gate, normed, FEED_FORWARD, 1);
-        up = project(sketch, type, up, normed, FEED_FORWARD, 1);
+        gate = project(sketch, type, gate, normed, feed_forward, 1);
+        up = project(sketch, type, up, normed, feed_forward, 1);
         sketch_pairwise(sketch, OP_SWIGLU, gate, gate, up);
-        project(sketch, type, branch, gate, HIDDEN, branch_gain);
+        project(sketch, type, branch, gate, hidden, branch_gain);
         sketch_pairwise(sketch, OP_ADD, x, x, branch);
     }
     sketch_matmul(sketch, NO_BUFFER, normalise(sketch, normed, x), embedding);

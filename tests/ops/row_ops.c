@@ -40,17 +40,38 @@ static int destination(const struct op_case *c, int a, int b)
     return c->destination == OVER_A ? a : c->destination == OVER_B ? b : NO_BUFFER;
 }
 
-/* Gives each row one kind of scale, all of them near the smallest normal fp16 so that none hides the others. Every
- * fourth block holds only the most negative code, which has no opposite. */
+/* The most negative code, which has no opposite. The K types take each of their extremes in turn: the least and the
+ * greatest code, under the least and the greatest scale and minimum. */
+static void plant_extremes(enum weight_type type, uint8_t *block, size_t turn)
+{
+    if (type == WEIGHT_Q4_K) {
+        struct block_q4_k *k = (struct block_q4_k *)block;
+        memset(k->codes, turn & 1 ? 0xff : 0, sizeof k->codes);
+        memset(k->scales, turn & 2 ? 0xff : 0, sizeof k->scales);
+        memset(k->minimums, turn & 4 ? 0xff : 0, sizeof k->minimums);
+        memset(k->last_nibbles, (turn & 2 ? 0x0f : 0) | (turn & 4 ? 0xf0 : 0), sizeof k->last_nibbles);
+    } else if (type == WEIGHT_Q6_K) {
+        struct block_q6_k *k = (struct block_q6_k *)block;
+        memset(k, turn & 1 ? 0xff : 0, sizeof *k);
+        memset(k->scales, turn & 2 ? 0x7f : 0x80, sizeof k->scales);
+    } else {
+        memset(block, type == WEIGHT_Q8_0 ? 0x80 : 0x00, weight_traits[type].block_bytes);
+    }
+}
+
+/* Gives each row one kind of scale, all of them near the smallest normal fp16 so that none hides the others; in 49 rows
+ * Q4_K's two scales meet in every pair. Every fourth block holds only extremes. */
 static void plant_edges(struct tensor *weight)
 {
     static const uint16_t scales[] = {0x0000, 0x8000, 0x0001, 0x03ff, 0x8155, 0x0400, 0x8533};
-    size_t block_bytes = weight_traits[weight->type].block_bytes, row_blocks = weight->columns / QUANT_BLOCK;
+    const struct weight_traits *traits = &weight_traits[weight->type];
+    size_t row_blocks = weight->columns / traits->block_values, kinds = COUNT_OF(scales);
     for (size_t i = 0; i < weight->rows * row_blocks; i++) {
-        uint8_t *block = (uint8_t *)weight->data + i * block_bytes;
-        memcpy(block, &scales[i / row_blocks % COUNT_OF(scales)], sizeof *scales);
+        uint8_t *block = (uint8_t *)weight->data + i * traits->block_bytes;
         if (i % 4 == 0)
-            memset(block + sizeof *scales, weight->type == WEIGHT_Q8_0 ? 0x80 : 0x00, block_bytes - sizeof *scales);
+            plant_extremes(weight->type, block, i / 4);
+        size_t row = i / row_blocks;
+        set_block_scales(weight->type, block, scales[row % kinds], scales[row / kinds % kinds]);
     }
 }
 

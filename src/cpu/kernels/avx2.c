@@ -33,7 +33,7 @@ INLINE ints dot_bytes(ints sum, words weights, int32_t codes)
     return dot_small(sum, _mm256_abs_epi8(unbiased), _mm256_sign_epi8(_mm256_set1_epi32(codes), unbiased));
 }
 
-INLINE ints dot_nibbles(ints sum, words weights, int32_t codes)
+INLINE ints dot_narrow(ints sum, words weights, int32_t codes)
 {
     return dot_small(sum, (__m256i)weights, _mm256_set1_epi32(codes));
 }

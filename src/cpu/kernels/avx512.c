@@ -26,7 +26,7 @@ INLINE ints dot_bytes(ints sum, words weights, int32_t codes)
     return (ints)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)weights, _mm512_set1_epi32(codes));
 }
 
-INLINE ints dot_nibbles(ints sum, words weights, int32_t codes)
+INLINE ints dot_narrow(ints sum, words weights, int32_t codes)
 {
     return dot_bytes(sum, weights, codes);
 }

@@ -9,7 +9,8 @@ enum { MAX_HEAD_SIZE = 512 };
 struct input_block {
     int8_t codes[QUANT_BLOCK];
     float scale;
-    int32_t negated_sum; /* of the codes: times the weights' bias, it takes that bias out of a dot product */
+    int16_t negated_sum;        /* of the codes: times the weights' bias, it takes that bias out of a dot product */
+    int16_t negated_first_half; /* the same of the first 16 */
 };
 
 /* out[row][0..STRIP) = inputs[row] times the strip. */

@@ -34,7 +34,7 @@ INLINE ints dot_bytes(ints sum, words weights, int32_t codes)
     return sum + ((ints)(even << 16) >> 16) + ((ints)even >> 16) + ((ints)(odd << 16) >> 16) + ((ints)odd >> 16);
 }
 
-INLINE ints dot_nibbles(ints sum, words weights, int32_t codes)
+INLINE ints dot_narrow(ints sum, words weights, int32_t codes)
 {
     return dot_bytes(sum, weights, codes);
 }

@@ -57,6 +57,24 @@ static double decode_float(const uint8_t *bytes, int size, int fraction_bits)
     return bits >> (8 * size - 1) ? -magnitude : magnitude;
 }
 
+/* The K types, from their bytes: nothing here shares code with format/tensor.h. */
+static double q4_k_at(const uint8_t *block, size_t i)
+{
+    size_t b = i / 32;
+    const uint8_t *packed = block + 4 + b;
+    int scale = b < 4 ? packed[0] % 64 : packed[4] % 16 + packed[-4] / 64 * 16;
+    int minimum = b < 4 ? packed[4] % 64 : packed[4] / 16 + packed[0] / 64 * 16;
+    int code = block[16 + i / 64 * 32 + i % 32] >> b % 2 * 4 & 15;
+    return decode_float(block, 2, 10) * scale * code - decode_float(block + 2, 2, 10) * minimum;
+}
+
+static double q6_k_at(const uint8_t *block, size_t i)
+{
+    int low = block[i / 128 * 64 + i % 64] >> i % 128 / 64 * 4 & 15;
+    int high = block[128 + i / 128 * 32 + i % 32] >> i % 128 / 32 * 2 & 3;
+    return decode_float(block + 208, 2, 10) * (int8_t)block[192 + i / 16] * (16 * high + low - 32);
+}
+
 static double weight_at(const struct tensor *tensor, size_t row, size_t column)
 {
     size_t index = row * tensor->columns + column, within = index % 32;
@@ -74,6 +92,14 @@ static double weight_at(const struct tensor *tensor, size_t row, size_t column)
     case WEIGHT_Q4_0:
         data += index / 32 * 18;
         return decode_float(data, 2, 10) * ((data[2 + within % 16] >> within / 16 * 4 & 15) - 8);
+    case WEIGHT_Q5_0:
+        data += index / 32 * 22;
+        return decode_float(data, 2, 10) *
+               ((data[6 + within % 16] >> within / 16 * 4 & 15) + 16 * (data[2 + within / 8] >> within % 8 & 1) - 16);
+    case WEIGHT_Q4_K:
+        return q4_k_at(data + index / 256 * 144, index % 256);
+    case WEIGHT_Q6_K:
+        return q6_k_at(data + index / 256 * 210, index % 256);
     default:
         return NAN;
     }

@@ -83,6 +83,13 @@ struct tensor *sketch_tensor(struct sketch *sketch, enum weight_type type, uint3
     return tensor;
 }
 
+void set_block_scales(enum weight_type type, uint8_t *block, uint16_t scale, uint16_t minimum_scale)
+{
+    memcpy(block + (type == WEIGHT_Q6_K ? offsetof(struct block_q6_k, scale) : 0), &scale, sizeof scale);
+    if (type == WEIGHT_Q4_K)
+        ((struct block_q4_k *)block)->minimum_scale = minimum_scale;
+}
+
 struct tensor *random_tensor(struct sketch *sketch, enum weight_type type, uint32_t rows, uint32_t columns,
                              float deviation)
 {
@@ -90,12 +97,17 @@ struct tensor *random_tensor(struct sketch *sketch, enum weight_type type, uint3
         return sketch_tensor(sketch, type, rows, columns, random_normals(sketch, (size_t)rows * columns, deviation));
     struct tensor *tensor = blank_tensor(sketch, type, rows, columns);
     uint8_t *bytes = (uint8_t *)tensor->data;
-    float code_deviation = (type == WEIGHT_Q8_0 ? 256 : 16) / sqrtf(12);
+    /* Of a block of random bytes whose scale is 1. Q4_K's minimums are scaled to centre its values, on average. */
+    static const float deviations[WEIGHT_TYPE_COUNT] = {
+        [WEIGHT_Q8_0] = 73.9F, [WEIGHT_Q4_0] = 4.62F, [WEIGHT_Q4_K] = 258, [WEIGHT_Q6_K] = 1366, [WEIGHT_Q5_0] = 9.24F};
     for (size_t i = 0; i < tensor_bytes(tensor); i++)
         bytes[i] = (uint8_t)random_bits(sketch);
     for (size_t i = 0; i < tensor_bytes(tensor); i += weight_traits[type].block_bytes) {
-        uint16_t scale = f16_of_float(random_normal(sketch) * deviation / code_deviation);
-        memcpy(bytes + i, &scale, sizeof scale);
+        float size = random_normal(sketch);
+        if (weight_traits[type].block_values == K_BLOCK) /* it may be a whole row, which should not all but vanish */
+            size = copysignf(0.8F + fabsf(size) / 4, size);
+        float scale = size * deviation / deviations[type];
+        set_block_scales(type, bytes + i, f16_of_float(scale), f16_of_float(7.5F * scale));
     }
     return tensor;
 }

@@ -29,6 +29,9 @@ struct tensor *sketch_tensor(struct sketch *sketch, enum weight_type type, uint3
 struct tensor *random_tensor(struct sketch *sketch, enum weight_type type, uint32_t rows, uint32_t columns,
                              float deviation);
 
+/* Both are fp16; only Q4_K has the second. */
+void set_block_scales(enum weight_type type, uint8_t *block, uint16_t scale, uint16_t minimum_scale);
+
 const struct rope *sketch_rope(struct sketch *sketch, enum rope_pairing pairing, uint32_t head_size, double base);
 uint32_t sketch_cache(struct sketch *sketch, uint32_t kv_heads, uint32_t head_size);
 

@@ -2,7 +2,7 @@
  * so its bits do not depend on the tile's shape. */
 #pragma once
 
-#include "cpu/kernels/body/vector.h"
+#include "cpu/kernels/body/unpack.h"
 
 enum { MOST_ROWS = 6, MOST_VECTORS = 4, PREFETCH_BYTES = 1024 };
 _Static_assert(TILE_VECTORS *LANES % PANEL == 0, "a tile is whole panels wide");
@@ -52,69 +52,131 @@ INLINE void sum_floats(const struct product *product, struct tile tile, floats s
     }
 }
 
-/* Adds the products of codes [4 * word, 4 * word + 4) of one block. */
-INLINE void dot_word(struct tile tile, const struct panel_block *const *blocks, const struct input_block *const *inputs,
-                     int word, ints dots[MOST_ROWS][MOST_VECTORS])
+/* Sub-block b of a tile's weights, and the inputs that meet it. A type with blocks of 32 has only the first. */
+struct sub_block {
+    size_t b;
+    struct lanes weights[MOST_VECTORS];
+    const struct factors *factors; /* [MOST_VECTORS] */
+    const struct input_block *inputs[MOST_ROWS];
+};
+
+/* Adds the products of codes [4 * word, 4 * word + 4). */
+INLINE void dot_word(struct tile tile, const struct sub_block *at, int word, ints dots[MOST_ROWS][MOST_VECTORS])
 {
-    bool nibbles = tile.type == WEIGHT_Q4_0;
-    int stored_words = QUANT_BLOCK / WORD_CODES / (nibbles ? 2 : 1);
     words weights[MOST_VECTORS];
     UNROLLED
-    for (int v = 0; v < tile.vectors; v++) {
-        const uint8_t *at = blocks[v]->codes[word % stored_words][first_lane(v)];
-        if (first_lane(v) == 0 && word < stored_words)
-            __builtin_prefetch(at + PREFETCH_BYTES);
-        weights[v] = (words)load(at);
-        if (nibbles)
-            weights[v] = weights[v] >> word / stored_words * 4 & 0x0f0f0f0f;
-    }
+    for (int v = 0; v < tile.vectors; v++)
+        weights[v] = unpack_codes(tile.type, at->weights[v], at->b, word);
     UNROLLED
     for (int r = 0; r < tile.rows; r++) {
         int32_t codes;
-        memcpy(&codes, inputs[r]->codes + word * WORD_CODES, sizeof codes);
+        memcpy(&codes, at->inputs[r]->codes + word * WORD_CODES, sizeof codes);
         UNROLLED
         for (int v = 0; v < tile.vectors; v++)
-            dots[r][v] =
-                nibbles ? dot_nibbles(dots[r][v], weights[v], codes) : dot_bytes(dots[r][v], weights[v], codes);
+            dots[r][v] = tile.type == WEIGHT_Q8_0 ? dot_bytes(dots[r][v], weights[v], codes)
+                                                  : dot_narrow(dots[r][v], weights[v], codes);
     }
 }
 
-/* Within a block the sum is an exact integer; the two scales go on once a block. */
-INLINE void sum_blocks(const struct product *product, struct tile tile, floats sums[MOST_ROWS][MOST_VECTORS])
+INLINE int32_t negated_sum_of_run(const struct input_block *input, struct coding coding, int run)
 {
-    size_t block_bytes = PANEL * (tile.type == WEIGHT_Q4_0 ? sizeof(struct block_q4_0) : sizeof(struct block_q8_0));
-    int32_t bias = tile.type == WEIGHT_Q4_0 ? Q4_0_BIAS : DOT_BYTES_BIAS;
-    for (size_t block = 0; block < product->strip.depth / QUANT_BLOCK; block++) {
-        const struct panel_block *blocks[MOST_VECTORS];
-        const struct input_block *inputs[MOST_ROWS];
-        ints dots[MOST_ROWS][MOST_VECTORS];
+    if (coding.run == QUANT_BLOCK)
+        return input->negated_sum;
+    return run == 0 ? input->negated_first_half : input->negated_sum - input->negated_first_half;
+}
+
+/* Within a run of codes the sum is an exact integer; the two scales go on once a run. */
+INLINE void sum_run(struct tile tile, const struct sub_block *at, int run, floats sums[MOST_ROWS][MOST_VECTORS])
+{
+    const struct coding coding = coding_of(tile.type);
+    const int run_words = coding.run / WORD_CODES;
+    ints dots[MOST_ROWS][MOST_VECTORS];
+    UNROLLED
+    for (int r = 0; r < tile.rows; r++) {
         UNROLLED
         for (int v = 0; v < tile.vectors; v++)
-            blocks[v] = (const struct panel_block *)(tile_panel(product, tile, v) + block * block_bytes);
+            dots[r][v] = (ints){0} + negated_sum_of_run(at->inputs[r], coding, run) * coding.bias;
+    }
+    UNROLLED
+    for (int word = 0; word < run_words; word++)
+        dot_word(tile, at, run * run_words + word, dots);
+    UNROLLED
+    for (int v = 0; v < tile.vectors; v++) {
+        floats scales = coding.sub_blocks > 1 ? at->factors[v].scales[at->b][run] : load_half(at->weights[v], 0);
         UNROLLED
-        for (int r = 0; r < tile.rows; r++) {
-            inputs[r] = (const struct input_block *)tile_inputs(product, tile, r) + block;
-            UNROLLED
-            for (int v = 0; v < tile.vectors; v++)
-                dots[r][v] = (ints){0} + inputs[r]->negated_sum * bias;
-        }
+        for (int r = 0; r < tile.rows; r++)
+            sums[r][v] =
+                multiply_add(__builtin_convertvector(dots[r][v], floats), scales * at->inputs[r]->scale, sums[r][v]);
+    }
+}
+
+/* A minimum is in every weight of its sub-block, so it meets the sum of the inputs. */
+INLINE void subtract_minimums(struct tile tile, const struct sub_block *at, floats sums[MOST_ROWS][MOST_VECTORS])
+{
+    UNROLLED
+    for (int v = 0; v < tile.vectors; v++) {
+        floats minimums = at->factors[v].minimums[at->b];
         UNROLLED
-        for (int word = 0; word < QUANT_BLOCK / WORD_CODES; word++)
-            dot_word(tile, blocks, inputs, word, dots);
+        for (int r = 0; r < tile.rows; r++)
+            sums[r][v] = multiply_add(minimums, splat(at->inputs[r]->scale * at->inputs[r]->negated_sum), sums[r][v]);
+    }
+}
+
+/* A block may not be read in order, so each sub-block fetches its share of one that is wholly ahead. */
+INLINE void prefetch_share(struct coding coding, const uint8_t *panel_block, size_t b)
+{
+    const int block_bytes = PANEL * coding.block_bytes, share = block_bytes / coding.sub_blocks;
+    UNROLLED
+    for (int line = 0; line < share; line += LINE_BYTES)
+        __builtin_prefetch(panel_block + MAX(block_bytes, PREFETCH_BYTES) + b * share + line);
+}
+
+INLINE void sum_sub_block(struct tile tile, const struct sub_block *at, floats sums[MOST_ROWS][MOST_VECTORS])
+{
+    const struct coding coding = coding_of(tile.type);
+    const int runs = QUANT_BLOCK / coding.run;
+    UNROLLED
+    for (int v = 0; v < tile.vectors; v++)
+        if (first_lane(v) == 0)
+            prefetch_share(coding, at->weights[v].panel_block, at->b);
+    UNROLLED
+    for (int run = 0; run < runs; run++)
+        sum_run(tile, at, run, sums);
+    if (tile.type == WEIGHT_Q4_K)
+        subtract_minimums(tile, at, sums);
+}
+
+INLINE void sum_blocks(const struct product *product, struct tile tile, floats sums[MOST_ROWS][MOST_VECTORS])
+{
+    const struct coding coding = coding_of(tile.type);
+    const size_t sub_blocks = coding.sub_blocks, block_bytes = PANEL * coding.block_bytes;
+    /* A pair of Q4_K's sub-blocks share their bytes. With more unrolled, the sums would not stay in registers. */
+    const size_t together = tile.type == WEIGHT_Q4_K ? 2 : 1;
+    for (size_t block = 0; block < product->strip.depth / QUANT_BLOCK / sub_blocks; block++) {
+        struct factors factors[MOST_VECTORS];
+        struct sub_block at = {.factors = factors};
         UNROLLED
         for (int v = 0; v < tile.vectors; v++) {
-            floats scales = load_f16(&blocks[v]->scales[first_lane(v)]);
+            at.weights[v] = (struct lanes){tile_panel(product, tile, v) + block * block_bytes, first_lane(v)};
+            unpack_factors(tile.type, at.weights[v], &factors[v]);
+        }
+        for (size_t group = 0; group < sub_blocks / together; group++) {
             UNROLLED
-            for (int r = 0; r < tile.rows; r++)
-                sums[r][v] =
-                    multiply_add(__builtin_convertvector(dots[r][v], floats), scales * inputs[r]->scale, sums[r][v]);
+            for (size_t i = 0; i < together; i++) {
+                at.b = group * together + i;
+                UNROLLED
+                for (int r = 0; r < tile.rows; r++)
+                    at.inputs[r] =
+                        (const struct input_block *)tile_inputs(product, tile, r) + block * sub_blocks + at.b;
+                sum_sub_block(tile, &at, sums);
+            }
         }
     }
 }
 
 INLINE bool is_quantised(enum weight_type type)
 {
-    return type == WEIGHT_Q8_0 || type == WEIGHT_Q4_0;
+    return coding_of(type).sub_blocks > 0;
 }
 
 INLINE void multiply_rows(const struct product *product, enum weight_type type, uint32_t first_row, int rows)
@@ -168,12 +230,16 @@ MULTIPLY_AS(multiply_f16, WEIGHT_F16)
 MULTIPLY_AS(multiply_bf16, WEIGHT_BF16)
 MULTIPLY_AS(multiply_q8_0, WEIGHT_Q8_0)
 MULTIPLY_AS(multiply_q4_0, WEIGHT_Q4_0)
+MULTIPLY_AS(multiply_q4_k, WEIGHT_Q4_K)
+MULTIPLY_AS(multiply_q6_k, WEIGHT_Q6_K)
+MULTIPLY_AS(multiply_q5_0, WEIGHT_Q5_0)
 
 static void multiply(const struct product *product)
 {
     static void (*const by_type[WEIGHT_TYPE_COUNT])(const struct product *) = {
         [WEIGHT_F32] = multiply_f32,   [WEIGHT_F16] = multiply_f16,   [WEIGHT_BF16] = multiply_bf16,
-        [WEIGHT_Q8_0] = multiply_q8_0, [WEIGHT_Q4_0] = multiply_q4_0,
+        [WEIGHT_Q8_0] = multiply_q8_0, [WEIGHT_Q4_0] = multiply_q4_0, [WEIGHT_Q4_K] = multiply_q4_k,
+        [WEIGHT_Q6_K] = multiply_q6_k, [WEIGHT_Q5_0] = multiply_q5_0,
     };
     by_type[product->strip.type](product);
 }

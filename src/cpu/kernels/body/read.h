@@ -5,7 +5,7 @@
 
 static uint32_t read_memory(const uint8_t *data, size_t size)
 {
-    enum { STREAMS = STRIP / PANEL, LINE_BYTES = 64 };
+    enum { STREAMS = STRIP / PANEL };
     words seen = {0};
     for (size_t line = 0; line < size / STREAMS; line += LINE_BYTES) {
         UNROLLED

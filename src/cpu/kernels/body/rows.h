@@ -10,18 +10,21 @@ typedef int8_t bytes VECTOR_OF(int8_t);
 static void quantise(const float *values, struct input_block *blocks, uint32_t count)
 {
     for (struct input_block *block = blocks; block < blocks + count / QUANT_BLOCK; block++, values += QUANT_BLOCK) {
-        floats largest = splat(INT8_MAX * FLT_MIN), sum = splat(0); /* from there up, the scale has an inverse */
+        floats largest = splat(INT8_MAX * FLT_MIN); /* from there up, the scale has an inverse */
         for (int i = 0; i < QUANT_BLOCK; i += LANES)
             largest = larger(largest, (floats)((ints)load(values + i) & INT32_MAX));
         float scale = largest_lane(largest) / INT8_MAX, inverse = 1 / scale;
+        floats half_sums[2] = {0};
+        UNROLLED
         for (int i = 0; i < QUANT_BLOCK; i += LANES) {
             floats codes = round_to_whole(load(values + i) * inverse);
             *(bytes *)(block->codes + i) = __builtin_convertvector(__builtin_convertvector(codes, ints), bytes);
-            sum += codes;
+            half_sums[i / Q6_K_RUN] += codes;
         }
-        float total = sum_of_lanes(sum);
+        float first_half = sum_of_lanes(half_sums[0]), total = first_half + sum_of_lanes(half_sums[1]);
         block->scale = isnan(total) ? NAN : scale; /* integers cannot carry a NaN on, so the scale does */
-        block->negated_sum = isnan(total) ? 0 : -(int32_t)total;
+        block->negated_sum = isnan(total) ? 0 : (int16_t)-total;
+        block->negated_first_half = isnan(total) ? 0 : (int16_t)-first_half;
     }
 }
 

@@ -16,7 +16,7 @@
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
-enum { LANE_BITS = __builtin_ctz(LANES) };
+enum { LANE_BITS = __builtin_ctz(LANES), LINE_BYTES = 64 };
 
 #define VECTOR_OF(type) __attribute__((vector_size(LANES * sizeof(type)), aligned(1), may_alias))
 typedef float floats VECTOR_OF(float);
@@ -30,7 +30,7 @@ INLINE floats load_bf16(const void *from);
 
 /* Each adds to each lane the dot product of its four unsigned weights with the same four signed codes. */
 INLINE ints dot_bytes(ints sum, words weights, int32_t codes);
-INLINE ints dot_nibbles(ints sum, words weights, int32_t codes); /* for weights below 16 */
+INLINE ints dot_narrow(ints sum, words weights, int32_t codes); /* for weights below 64 */
 
 INLINE floats load(const void *from)
 {
