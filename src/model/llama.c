@@ -29,6 +29,8 @@ void write_llama(struct builder *builder, const struct config *config)
         emit_rope(builder, keys, keys, config->rope);
         emit_cache_append(builder, cache, keys, values);
         emit_attention(builder, attended, queries, cache, 1 / sqrtf((float)config->head_size));
+        if (layer + 1 == config->layers)
+            begin_head(builder, logits); /* what follows reaches no cache */
         emit_matmul(builder, update, attended, ROLE_ATTENTION_OUTPUT);
         emit_add(builder, residual, residual, update);
 
@@ -40,7 +42,6 @@ void write_llama(struct builder *builder, const struct config *config)
         emit_add(builder, residual, residual, update);
     }
 
-    begin_head(builder, logits);
     emit_rms_norm(builder, normed, residual, ROLE_OUTPUT_NORM, config->epsilon);
     emit_matmul(builder, logits, normed, ROLE_OUTPUT);
 }

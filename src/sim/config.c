@@ -15,7 +15,6 @@ void stop_at_config(struct tile *tile, const char *kind, uint32_t index, uint32_
 uint32_t dst_config(struct tile *tile, const struct thread *thread)
 {
     (void)thread_config_word(tile, thread, CONFIG_BANK, 0);
-    (void)thread_config_word(tile, thread, DST_OFFSET, 0);
     (void)config_word(tile, FORMAT_OVERRIDES, 0);
     (void)config_word(tile, ZERO_FLAGS_AND_RELU, 0);
     (void)config_word(tile, DST_ACCESS, 0);
@@ -23,6 +22,12 @@ uint32_t dst_config(struct tile *tile, const struct thread *thread)
     if (!(arithmetic & FP32_DST))
         stop(tile->sim, "a 16-bit Dst is not simulated");
     return arithmetic;
+}
+
+uint32_t dst_address(struct tile *tile, const struct thread *thread, uint32_t word)
+{
+    enum { ADDRESS_MASK = 2 * DST_ROWS - 1 };
+    return (thread_config_word(tile, thread, DST_OFFSET, ADDRESS_MASK) + thread->dst_row + word) & ADDRESS_MASK;
 }
 
 /* Which units read a word, as a mask. */
@@ -83,11 +88,16 @@ bool execute_write_thread_config(struct tile *tile, struct thread *thread, uint3
 
 bool execute_set_counters(struct tile *tile, struct thread *thread, uint32_t word)
 {
-    require_form(tile, word, opcode_of(word) == SETADCXX || field(word, 0, 21) == 0xF);
+    enum { INPUT_Y = 1 << 5 }; /* above SETADC's 13 bits of value */
+    require_form(tile, word,
+                 opcode_of(word) == SETADC ? field(word, 13, 8) == INPUT_Y
+                                           : opcode_of(word) == SETADCXX || field(word, 0, 21) == 0xF);
     for (enum unit_id unit = UNPACKER_A; unit <= PACKER; unit++) {
         struct counters *counters = &thread->counters[unit];
         for (uint32_t side = 0; field(word, 21 + unit, 1) && side < 2; side++) {
-            if (opcode_of(word) == SETADCXX)
+            if (opcode_of(word) == SETADC)
+                counters->y[0] = field(word, 0, 13);
+            else if (opcode_of(word) == SETADCXX)
                 counters->x[side] = field(word, 10 * side, 10);
             else if (opcode_of(word) == SETADCXY)
                 counters->x[side] = counters->y[side] = 0;

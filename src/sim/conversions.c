@@ -74,12 +74,14 @@ void transpose_faces(number_row *rows, uint32_t count)
     }
 }
 
-/* Rounds halves away from zero, at ten bits; what is then subnormal in fp32 loses its sign. */
-void pack_fp16(const uint32_t *from, uint32_t count, uint16_t *to)
+/* Rounds halves away from zero; what is then subnormal in fp32 loses its sign. */
+FOR_EACH_VECTOR_WIDTH void pack_16_bits(const uint32_t *restrict from, uint32_t count, uint16_t *restrict to,
+                                        bool is_fp16)
 {
     for (size_t i = 0; i < count; i++) {
-        uint32_t magnitude = MIN(from[i] & ~SIGN_BIT, EXPONENT_BITS) + 0x1000;
-        to[i] = magnitude < HIDDEN_BIT ? 0 : (uint16_t)fp16_of_fp32((from[i] & SIGN_BIT) | magnitude);
+        uint32_t magnitude = MIN(from[i] & ~SIGN_BIT, EXPONENT_BITS) + (is_fp16 ? 0x1000 : 0x8000);
+        uint32_t rounded = (from[i] & SIGN_BIT) | magnitude;
+        to[i] = (uint16_t)(magnitude < HIDDEN_BIT ? 0 : is_fp16 ? fp16_of_fp32(rounded) : rounded >> 16);
     }
 }
 
@@ -96,23 +98,27 @@ static inline uint32_t rotate_fields(uint32_t half, uint32_t count)
     return (half & 0x8000) | (half << (15 - count) & 0x7FFF) | (half & 0x7FFF) >> count;
 }
 
-FOR_EACH_VECTOR_WIDTH void dst_write_fp16(number_row *restrict dst, uint32_t row, const uint32_t *restrict from_source)
+FOR_EACH_VECTOR_WIDTH void dst_write_16_bits(number_row *restrict dst, uint32_t row,
+                                             const uint32_t *restrict from_source, bool is_fp16)
 {
     uint32_t *words = dst[dst_row_of_16_bit_row(row)];
     bool is_low = row & DST_BLOCK_ROWS;
     for (int i = 0; i < ROW_VALUES; i++) {
-        uint32_t stored = rotate_fields(fp16_of_source(from_source[i]), 10);
+        uint32_t stored =
+            is_fp16 ? rotate_fields(fp16_of_source(from_source[i]), 10) : rotate_fields(from_source[i] >> 16, 7);
         words[i] = is_low ? (words[i] & 0xFFFF0000) | stored : (words[i] & 0xFFFF) | rotate_fields(stored, 8) << 16;
     }
 }
 
-FOR_EACH_VECTOR_WIDTH void dst_read_fp16(const number_row *restrict dst, uint32_t row, uint32_t *restrict as_fp32)
+FOR_EACH_VECTOR_WIDTH void dst_read_16_bits(const number_row *restrict dst, uint32_t row, uint32_t *restrict as_fp32,
+                                            bool is_fp16)
 {
     const uint32_t *words = dst[dst_row_of_16_bit_row(row)];
     bool is_low = row & DST_BLOCK_ROWS;
     for (int i = 0; i < ROW_VALUES; i++) {
         uint32_t stored = is_low ? words[i] & 0xFFFF : rotate_fields(words[i] >> 16, 7);
         uint32_t source = source_of_fp16(rotate_fields(stored, 5));
-        as_fp32[i] = source + (source & EXPONENT_BITS ? (uint32_t)FP16_REBIAS << 23 : 0);
+        as_fp32[i] = is_fp16 ? source + (source & EXPONENT_BITS ? (uint32_t)FP16_REBIAS << 23 : 0)
+                             : rotate_fields(stored, 8) << 16;
     }
 }

@@ -49,15 +49,17 @@ static bool execute_semaphore(struct tile *tile, struct thread *thread, uint32_t
 {
     struct semaphore *semaphore = semaphore_of(tile, word);
     if (opcode_of(word) == SEMINIT) {
-        *semaphore = (struct semaphore){true, field(word, 16, 4), field(word, 20, 4), thread->now, thread->unheard};
+        *semaphore = (struct semaphore){true, field(word, 16, 4), field(word, 20, 4), .unheard = thread->unheard};
+        for (uint32_t i = 0; i < semaphore->value; i++)
+            semaphore->posted[i] = thread->now;
     } else if (semaphore->value == (opcode_of(word) == SEMPOST ? semaphore->most : 0)) {
         stop(tile->sim, "%s takes a semaphore out of its range", instruction_name(word));
     } else if (opcode_of(word) == SEMPOST) {
-        semaphore->value++;
-        semaphore->posted = thread->now;
+        semaphore->posted[(semaphore->taken + semaphore->value++) % MOST_POSTS] = thread->now;
         pass_word(&thread->unheard, &semaphore->unheard);
     } else {
         semaphore->value--;
+        semaphore->taken++;
     }
     tile->coprocessor.unblocked = true;
     return true;
@@ -82,7 +84,7 @@ static bool pass_wait_gate(struct tile *tile, struct thread *thread)
         const struct semaphore *semaphore = semaphore_of(tile, thread->wait);
         if (semaphore->value == 0)
             return blocked(thread, "a semaphore");
-        start_no_sooner(thread, semaphore->posted + 1);
+        start_no_sooner(thread, semaphore->posted[semaphore->taken % MOST_POSTS] + 1);
         pass_word(&semaphore->unheard, &thread->unheard);
     } else {
         for (enum unit_id unit = 0; unit < UNIT_COUNT; unit++) {
@@ -108,6 +110,7 @@ static const struct instruction_kind {
     [PACR] = {execute_pack, BLOCK_PACKER},
     [UNPACR] = {execute_unpack, BLOCK_UNPACKERS},
     [SETDMAREG] = {execute_set_scalar, BLOCK_SCALAR},
+    [SETADC] = {execute_set_counters, BLOCK_TRANSFERS},
     [SETADCXY] = {execute_set_counters, BLOCK_TRANSFERS},
     [SETADCZW] = {execute_set_counters, BLOCK_TRANSFERS},
     [SETADCXX] = {execute_set_counters, BLOCK_TRANSFERS},
@@ -127,19 +130,56 @@ void stop_at_form(struct tile *tile, uint32_t word)
     stop(tile->sim, "%s (%08x) is not simulated", name ? name : "an unknown Tensix instruction", word);
 }
 
-static bool execute(struct tile *tile, struct thread *thread, struct slot *slot)
+static bool issue(struct tile *tile, struct thread *thread, uint32_t word)
 {
-    const struct instruction_kind *kind = &kinds[opcode_of(slot->word)];
-    tile->sim->actor.pc = slot->pc;
-    require_form(tile, slot->word, kind->execute);
-    start_no_sooner(thread, slot->time + INSTRUCTION_PATH_CYCLES);
+    const struct instruction_kind *kind = &kinds[opcode_of(word)];
+    require_form(tile, word, kind->execute);
     uint32_t blocks = blocks_of(thread->wait);
     if ((blocks & kind->held_by || blocks == BLOCK_ALL) && !pass_wait_gate(tile, thread))
         return false;
-    if (!kind->execute(tile, thread, slot->word))
+    if (!kind->execute(tile, thread, word))
         return false;
-    slot->time = thread->now++;
-    thread->previous = slot->word;
+    thread->now++;
+    thread->previous = word;
+    return true;
+}
+
+/* From the start of the buffer only (WormholeB0 REPLAY). */
+static bool replay(struct tile *tile, struct thread *thread, uint32_t word)
+{
+    uint32_t count = field(word, 4, 20);
+    require_form(tile, word, count - 1 < REPLAY_SLOTS && field(word, 1, 3) == 0);
+    if (field(word, 0, 1)) {
+        thread->recorded = 0;
+        thread->to_record = count;
+        return true;
+    }
+    if (count > thread->recorded)
+        stop(tile->sim, "REPLAY plays %u instructions, of which only %u were recorded", count, thread->recorded);
+    for (; thread->replayed < count; thread->replayed++)
+        if (!issue(tile, thread, thread->replay[thread->replayed]))
+            return false;
+    thread->replayed = 0;
+    return true;
+}
+
+static void record(struct tile *tile, struct thread *thread, const struct slot *slot)
+{
+    HAZARD_IF(tile->sim, slot->is_in_line, "it records an instruction from its code, where neighbours may be fused");
+    thread->replay[thread->recorded++] = slot->word;
+    thread->to_record--;
+    thread->now++;
+}
+
+static bool execute(struct tile *tile, struct thread *thread, struct slot *slot)
+{
+    tile->sim->actor.pc = slot->pc;
+    start_no_sooner(thread, slot->time + INSTRUCTION_PATH_CYCLES);
+    if (thread->to_record > 0)
+        record(tile, thread, slot);
+    else if (!(opcode_of(slot->word) == REPLAY ? replay : issue)(tile, thread, slot->word))
+        return false;
+    slot->time = thread->now - 1;
     thread->executed++;
     return true;
 }
@@ -154,7 +194,7 @@ static void advance(struct tile *tile, uint32_t index)
             hart_resume(tile, hart, hart->time);
 }
 
-bool thread_push(struct tile *tile, uint32_t index, uint32_t word, uint32_t pc, cycle *time)
+bool thread_push(struct tile *tile, uint32_t index, struct slot slot, cycle *time)
 {
     struct coprocessor *coprocessor = &tile->coprocessor;
     struct thread *thread = &coprocessor->threads[index];
@@ -162,7 +202,8 @@ bool thread_push(struct tile *tile, uint32_t index, uint32_t word, uint32_t pc, 
     if (waiting == INSTRUCTION_QUEUE_ENTRIES)
         return false;
     *time = MAX(*time, thread->queue[(thread->pushed - INSTRUCTION_QUEUE_ENTRIES) % QUEUE_SLOTS].time);
-    thread->queue[thread->pushed++ % QUEUE_SLOTS] = (struct slot){word, pc, *time};
+    slot.time = *time;
+    thread->queue[thread->pushed++ % QUEUE_SLOTS] = slot;
     if (waiting > 0)
         return true;
     advance(tile, index);

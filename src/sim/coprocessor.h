@@ -18,6 +18,8 @@ enum {
     THREAD_CONFIG_WORDS = 64,
     SEMAPHORES = 8,
     QUEUE_SLOTS = 32,
+    MOST_POSTS = 16,
+    REPLAY_SLOTS = 32,
     MOST_HOLDS = 16,
     ZERO_VECTOR = 9,
     ONE_VECTOR = 10,
@@ -42,7 +44,8 @@ struct thread {
     uint64_t executed, pushed; /* instructions, ever */
     struct slot {
         uint32_t word, pc;
-        cycle time; /* when it was pushed; once executed, when it left the queue */
+        bool is_in_line; /* and not stored */
+        cycle time;      /* when it was pushed; once executed, when it left the queue */
     } queue[QUEUE_SLOTS];
     cycle now;              /* when the instruction in hand starts; between instructions, the earliest the next can */
     cycle done[UNIT_COUNT]; /* with its work in each unit */
@@ -50,6 +53,9 @@ struct thread {
     uint32_t wait;          /* a latched STALLWAIT or SEMWAIT, or 0 */
     const char *blocked_on;
     struct unheard unheard;
+
+    uint32_t replay[REPLAY_SLOTS];
+    uint32_t recorded, to_record, replayed; /* instructions: in the buffer, still to come, and of the REPLAY in hand */
 
     uint32_t a_row, b_row, dst_row, phase;
     struct counters counters[3]; /* by unit */
@@ -87,7 +93,8 @@ struct coprocessor {
     struct semaphore {
         bool initialised;
         uint32_t value, most;
-        cycle posted;
+        uint32_t taken;           /* ever */
+        cycle posted[MOST_POSTS]; /* in a circle, from the oldest that has not been taken */
         struct unheard unheard;
     } semaphores[SEMAPHORES];
     uint32_t config[CONFIG_WORDS];
@@ -114,7 +121,7 @@ struct tile;
 void coprocessor_power_on(struct tile *tile);
 
 /* For a thread's processor, whose time may move on. False if it must block: the queue is full, or not yet empty. */
-bool thread_push(struct tile *tile, uint32_t index, uint32_t word, uint32_t pc, cycle *time);
+bool thread_push(struct tile *tile, uint32_t index, struct slot slot, cycle *time);
 bool thread_drain(struct tile *tile, uint32_t index, cycle *time);
 
 /* NULL if the instruction is unknown. */

@@ -106,7 +106,7 @@ static inline bool access(struct tile *tile, struct hart *hart, const struct ins
     case SW:
         return hart_store(tile, hart, address, bytes_moved(in->operation), hart->x[in->rs2]);
     case TENSIX:
-        return hart_push(tile, hart, in->immediate);
+        return hart_push(tile, hart, in->immediate, true);
     case FENCE:
         hart_fence(hart);
         return true;

@@ -92,7 +92,7 @@ void hart_run(struct tile *tile, struct hart *hart);
  * blocked. The processor's time may move on. */
 bool hart_load(struct tile *tile, struct hart *hart, uint32_t address, uint32_t bytes, uint32_t *value, cycle *ready);
 bool hart_store(struct tile *tile, struct hart *hart, uint32_t address, uint32_t bytes, uint32_t value);
-bool hart_push(struct tile *tile, struct hart *hart, uint32_t word); /* a Tensix instruction */
+bool hart_push(struct tile *tile, struct hart *hart, uint32_t word, bool is_in_line); /* a Tensix instruction */
 void hart_fence(struct hart *hart);
 
 /* spin.c */

@@ -155,18 +155,19 @@ static bool load_register(struct tile *tile, struct hart *hart, uint32_t address
     return true;
 }
 
-bool hart_push(struct tile *tile, struct hart *hart, uint32_t word)
+bool hart_push(struct tile *tile, struct hart *hart, uint32_t word, bool is_in_line)
 {
     if (!is_compute(hart))
         stop(tile->sim, "only T0, T1 and T2 may push a Tensix instruction, such as %08x", word);
     hart->spin.disturbed = true;
-    return thread_push(tile, hart->id - HART_T0, word, hart->pc, &hart->time) || block(hart);
+    return thread_push(tile, hart->id - HART_T0, (struct slot){word, hart->pc, is_in_line, 0}, &hart->time) ||
+           block(hart);
 }
 
 static bool store_register(struct tile *tile, struct hart *hart, uint32_t address, uint32_t value)
 {
     if (address == INSTRUCTION_BUFFER)
-        return hart_push(tile, hart, value);
+        return hart_push(tile, hart, value, false);
     if (address == COPROCESSOR_DONE && is_compute(hart))
         return true;
     if (address - NIU_REGISTERS >= NOCS * NIU_STRIDE)

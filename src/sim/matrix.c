@@ -81,7 +81,7 @@ bool execute_multiply(struct tile *tile, struct thread *thread, uint32_t word)
     const struct bank *inputs = await_source(tile, thread, UNPACKER_B);
     if (!weights || !inputs)
         return blocked(thread, "an unpacker to fill a source bank");
-    uint32_t row = (thread->dst_row + field(word, 0, 10)) % DST_ADDRESSES;
+    uint32_t row = dst_address(tile, thread, word);
     require_form(tile, word,
                  field(word, 17, 7) == 0 && (weights->format == FP16) == (inputs->format == FP16) &&
                      thread->a_row % ROW_VALUES == 0 && (thread->b_row | row) % DST_BLOCK_ROWS == 0);
@@ -107,19 +107,19 @@ bool execute_broadcast(struct tile *tile, struct thread *thread, uint32_t word)
     if (!bank)
         return blocked(thread, "an unpacker to fill a source bank");
     uint32_t from = thread->b_row + field(word, 17, 6);
-    uint32_t row = (thread->dst_row + field(word, 0, 10)) % DST_ADDRESSES;
+    uint32_t row = dst_address(tile, thread, word);
     require_form(tile, word,
                  field(word, 11, 3) == ROW_TO_EIGHT && !field(word, 23, 1) && from < SOURCE_ROWS &&
-                     (from | row) % DST_BLOCK_ROWS == 0 && (bank->format == FP16 || bank->format == TF32));
-    begin(tile, thread, bank->format == FP16 ? dst_row_of_16_bit_row(row) : row, false);
+                     (from | row) % DST_BLOCK_ROWS == 0 && bank->format != BFP4);
+    begin(tile, thread, bank->format == TF32 ? row : dst_row_of_16_bit_row(row), false);
     if (does_arithmetic(tile)) {
         number_row values;
         const uint32_t *source = *source_rows(tile, UNPACKER_B, from);
         for (uint32_t i = 0; i < ROW_VALUES; i++)
             values[i] = source[i] & EXPONENT_BITS ? source[i] : 0;
         for (uint32_t to = row; to < row + DST_BLOCK_ROWS; to++) {
-            if (bank->format == FP16)
-                dst_write_fp16(tile->coprocessor.dst, to, values);
+            if (bank->format != TF32)
+                dst_write_16_bits(tile->coprocessor.dst, to, values, bank->format == FP16);
             else
                 __builtin_memcpy(tile->coprocessor.dst[to], values, sizeof values);
         }
@@ -130,8 +130,10 @@ bool execute_broadcast(struct tile *tile, struct thread *thread, uint32_t word)
 
 bool execute_set_row_counters(struct tile *tile, struct thread *thread, uint32_t word)
 {
-    require_form(tile, word, field(word, 0, 22) == 0xF);
-    thread->a_row = thread->b_row = thread->dst_row = thread->phase = 0;
+    require_form(tile, word, field(word, 4, 18) == 0);
+    uint32_t *counters[] = {&thread->a_row, &thread->b_row, &thread->dst_row, &thread->phase};
+    for (uint32_t i = 0; i < COUNT_OF(counters); i++)
+        *counters[i] = field(word, i, 1) ? 0 : *counters[i];
     for (enum unit_id unpacker = UNPACKER_A; unpacker <= UNPACKER_B; unpacker++) {
         if (!field(word, 22 + unpacker, 1))
             continue;

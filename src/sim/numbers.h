@@ -36,9 +36,9 @@ void fused_multiply_add(const uint32_t *a, uint32_t a_sign, const uint32_t *b, c
 void unpack_numbers(const uint8_t *from, enum number_format in, enum number_format out, uint32_t exponent,
                     uint32_t count, uint32_t *to);
 void transpose_faces(number_row *rows, uint32_t count);
-void pack_fp16(const uint32_t *from, uint32_t count, uint16_t *to);
+void pack_16_bits(const uint32_t *from, uint32_t count, uint16_t *to, bool is_fp16);
 
 /* Dst as 1,024 rows of 16 bits: each eight rows of fp32 are their high halves, scrambled, and then their low halves. */
 uint32_t dst_row_of_16_bit_row(uint32_t row);
-void dst_write_fp16(number_row *dst, uint32_t row, const uint32_t *from_source);
-void dst_read_fp16(const number_row *dst, uint32_t row, uint32_t *as_fp32);
+void dst_write_16_bits(number_row *dst, uint32_t row, const uint32_t *from_source, bool is_fp16); /* or bfloat16 */
+void dst_read_16_bits(const number_row *dst, uint32_t row, uint32_t *as_fp32, bool is_fp16);

@@ -1,4 +1,4 @@
-/* PACR: four rows of Dst to L1, as fp32 or rounded to fp16 (BlackholeA0 PACR). */
+/* PACR: four rows of Dst to L1, as fp32 or rounded to 16 bits (BlackholeA0 PACR). */
 #include <string.h>
 
 #include "sim/numbers.h"
@@ -38,7 +38,8 @@ static enum number_format output_format(struct tile *tile, const struct thread *
     (void)config_word(tile, ACCUMULATION, 0);
     uint32_t read = READ_32_BITS | (format == FP16 ? ROUND_TO_10_BITS : 0);
     require_form(tile, word,
-                 (format == FP32 || format == FP16) && config_word(tile, READ_CONTROL, ANY_BITS) == read &&
+                 (format == FP32 || format == FP16 || format == BF16) &&
+                     config_word(tile, READ_CONTROL, ANY_BITS) == read &&
                      config_word(tile, FORMATS, ANY_BITS) == (1 | format << 4 | format << 8) &&
                      config_word(tile, EDGE_MASK, ANY_BITS) == ALL_COLUMNS);
     return format;
@@ -48,13 +49,13 @@ bool execute_pack(struct tile *tile, struct thread *thread, uint32_t word)
 {
     struct coprocessor *coprocessor = &tile->coprocessor;
     struct counters *counters = &thread->counters[PACKER];
-    require_form(tile, word, field(word, 1, 23) == 0);
+    require_form(tile, word, field(word, 1, 14) == 0 && field(word, 17, 7) == 0);
     enum number_format format = output_format(tile, thread, word);
     if (counters->x[0] | (counters->x[1] ^ (ROW_VALUES - 1)) | counters->y[0] >> 13 | counters->y[1] | counters->z[0] |
         counters->z[1] | counters->w[0] | counters->w[1])
         stop(tile->sim, "PACR's address counters hold garbage, or values that are not simulated");
 
-    uint32_t row_bytes = ROW_VALUES * (format == FP16 ? 2 : 4);
+    uint32_t row_bytes = ROW_VALUES * (format == FP32 ? 4 : 2);
     uint32_t first_row = config_word(tile, FIRST_ROW, 0xFFF) +
                          counters->y[0] * (config_word(tile, SOURCE_STRIDES, 0xFFFF0000) >> 16) / row_bytes;
     if (!coprocessor->is_packing)
@@ -67,13 +68,13 @@ bool execute_pack(struct tile *tile, struct thread *thread, uint32_t word)
     unit_use_dst(tile, thread, PACKER, first_row, ROWS, READING);
     unit_use_l1(tile, PACKER, coprocessor->pack_address, ROWS * row_bytes, -1);
     l1_note_write(tile, coprocessor->pack_address, ROWS * row_bytes);
-    if (does_arithmetic(tile) && format == FP16)
-        pack_fp16(coprocessor->dst[first_row], ROWS * ROW_VALUES, (uint16_t *)to);
+    if (does_arithmetic(tile) && format != FP32)
+        pack_16_bits(coprocessor->dst[first_row], ROWS * ROW_VALUES, (uint16_t *)to, format == FP16);
     else if (does_arithmetic(tile))
         memcpy(to, coprocessor->dst + first_row, ROWS * sizeof(number_row));
 
     coprocessor->pack_address += ROWS * row_bytes;
     coprocessor->is_packing = !(word & LAST);
-    counters->y[0] += thread_config_word(tile, thread, STEPS, 0xF);
+    counters->y[0] += thread_config_word(tile, thread, STEPS + field(word, 15, 2), 0xF);
     return true;
 }

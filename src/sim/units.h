@@ -5,12 +5,14 @@
 
 enum opcode {
     NOP = 0x02,
+    REPLAY = 0x04,
     MOVB2D = 0x13,
     MVMUL = 0x26,
     SETRWC = 0x37,
     PACR = 0x41,
     UNPACR = 0x42,
     SETDMAREG = 0x45,
+    SETADC = 0x50,
     SETADCXY = 0x51,
     SETADCZW = 0x54,
     SETADCXX = 0x5E,
@@ -112,6 +114,9 @@ enum {
 
 /* The words that matter to every instruction that touches Dst. Returns the arithmetic word. */
 uint32_t dst_config(struct tile *tile, const struct thread *thread);
+
+/* Where a matrix or vector instruction's row of Dst is. */
+uint32_t dst_address(struct tile *tile, const struct thread *thread, uint32_t word);
 
 /* matrix.c: moves the thread's row counters on, as one of its eight address modes says. */
 void apply_address_mode(struct tile *tile, struct thread *thread, uint32_t mode, bool steps_phase);

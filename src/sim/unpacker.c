@@ -12,7 +12,9 @@ enum {
     ROWS_FROM_ADDRESS = 1 << 2,
     CONTEXT = 41,
 
-    FORCED_EXPONENT = 50,
+    A_FORCED_EXPONENT = 50,
+    A_DESTINATION_COUNTS = 1 << 8,
+    A_OUTPUT_STRIDES = 57,
     B_OUTPUT_STRIDES = 59,
     A_DESTINATION = 84,
     A_TILE_WIDTH = 86,
@@ -49,8 +51,9 @@ static bool is_simulated(const struct unpacking *u, enum unit_id unit, uint32_t 
     bool is_block_float = u->in == BFP8 || u->in == BFP4;
     bool converts = u->in == FP32 ? (u->to_dst ? u->out == FP32 : u->out == TF32 || u->out == FP16)
                                   : !u->to_dst && u->in == u->out && (u->in == FP16 || u->in == BF16 || is_block_float);
-    return converts && options & UNCOMPRESSED && (!is_block_float || options & FORCES_EXPONENT) &&
-           (unit == UNPACKER_A || !(u->to_dst || u->transposed || is_block_float)) && u->count % ROW_VALUES == 0 &&
+    return converts && options & UNCOMPRESSED &&
+           (!is_block_float || (unit == UNPACKER_A) == !!(options & FORCES_EXPONENT)) &&
+           (unit == UNPACKER_A || !(u->to_dst || u->transposed || u->in == BFP4)) && u->count % ROW_VALUES == 0 &&
            (!u->transposed || (!u->to_dst && (u->count / ROW_VALUES | u->first_row) % ROW_VALUES == 0)) &&
            (u->to_dst || u->first_row + u->count / ROW_VALUES <= SOURCE_ROWS);
 }
@@ -62,7 +65,8 @@ static struct unpacking describe(struct tile *tile, const struct thread *thread,
     uint32_t layout = config_word(tile, base + TILE, 0xFFFF001F);
     uint32_t output = config_word(tile, base + OUTPUT, 0x3F | TRANSPOSED);
     uint32_t options = config_word(tile, base + OPTIONS, UNCOMPRESSED | TO_DST | FORCES_EXPONENT);
-    uint32_t height = field(config_word(tile, base + TILE_SHAPE, 0x00FF00FF), 0, 8);
+    uint32_t shape = config_word(tile, base + TILE_SHAPE, 0x00FF00FF);
+    uint32_t height = field(shape, 0, 8);
     uint32_t width = unit == UNPACKER_A ? config_word(tile, A_TILE_WIDTH, 0xFFFF) : layout >> 16;
     struct unpacking u = {
         .in = field(layout, 0, 4),
@@ -71,20 +75,30 @@ static struct unpacking describe(struct tile *tile, const struct thread *thread,
         .transposed = output & TRANSPOSED,
         .count = counters->x[1] - counters->x[0] + 1,
     };
-    if (counters->x[0] | counters->y[0] | counters->w[0] | counters->y[1] | counters->w[1] | counters->z[0] >> 8 |
-        counters->z[1] >> (unit == UNPACKER_A ? 0 : 8))
+    if (counters->x[0] | counters->y[0] >> 13 | counters->w[0] | counters->y[1] | counters->w[1] |
+        (counters->z[0] | counters->z[1]) >> 8)
         stop(tile->sim, "UNPACR's address counters hold garbage, or values that are not simulated");
 
-    uint32_t destination;
+    uint32_t destination = 0;
+    bool counts_output = true;
     u.address = (config_word(tile, base + ADDRESS, ANY_BITS) + 1) * LINE_BYTES;
     if (unit == UNPACKER_A) {
+        uint32_t forced = config_word(tile, A_FORCED_EXPONENT, 0xFF | A_DESTINATION_COUNTS);
         u.address += config_word(tile, A_ADDRESS_OFFSET, 0xFFFF) * LINE_BYTES;
-        u.exponent = config_word(tile, FORCED_EXPONENT, 0xFF);
+        u.exponent = field(forced, 0, 8);
         destination = config_word(tile, A_DESTINATION, 0xFFFF) - A_DESTINATION_BIAS;
-    } else {
-        destination = counters->z[1] * config_word(tile, B_OUTPUT_STRIDES, 0xFFFF) / DIV_UP(bits_in(u.out), 8);
+        counts_output = u.to_dst || forced & A_DESTINATION_COUNTS;
+    } else if (u.in == BFP8) {
+        /* The exponents come first, one for each row. */
+        require_form(tile, word, u.count == ROW_VALUES && width == ROW_VALUES && counters->z[0] == 0);
+        u.exponent = *l1_memory(tile, u.address + counters->y[0], 1);
+        u.address += ROUND_UP(height * MAX(field(shape, 16, 8), 1), LINE_BYTES);
     }
-    u.address += counters->z[0] * width * height * bits_in(u.in) / 8;
+    if (counts_output && counters->z[1] > 0)
+        destination += counters->z[1] *
+                       config_word(tile, unit == UNPACKER_A ? A_OUTPUT_STRIDES : B_OUTPUT_STRIDES, 0xFFFF) /
+                       DIV_UP(bits_in(u.out), 8);
+    u.address += (counters->z[0] * height + counters->y[0]) * width * bits_in(u.in) / 8;
     u.bytes = u.count * bits_in(u.in) / 8;
     u.first_row = destination / ROW_VALUES;
     (void)thread_config_word(tile, thread, CONTEXT, 0);

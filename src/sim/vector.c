@@ -13,6 +13,7 @@ enum {
     QUAD_ROWS = LANES / ROW_LANES,
 
     LOAD_LIKE_B = 0,
+    LOAD_BF16 = 2,
     LOAD_FP32 = 3,
     LOADI_BF16 = 0,
     LOADI_LOW_HALF = 10,
@@ -92,9 +93,9 @@ static void commit(const struct operation *op, uint32_t destination, const uint3
 
 /* ---- To and from Dst: the even or the odd columns of four rows ---- */
 
-static uint32_t dst_address(const struct operation *op)
+static uint32_t take_address(const struct operation *op)
 {
-    uint32_t address = (op->thread->dst_row + field(op->word, 0, 10)) % (2 * DST_ROWS);
+    uint32_t address = dst_address(op->tile, op->thread, op->word);
     require(op, address % 2 == 0);
     apply_address_mode(op->tile, op->thread, field(op->word, 13, 3), false);
     return address;
@@ -105,14 +106,15 @@ static void load(const struct operation *op)
     const number_row *dst = op->tile->coprocessor.dst;
     uint32_t format = field(op->word, 16, 4);
     bool is_fp16 = field(dst_config(op->tile, op->thread), 21, 4) == FP16 && format == LOAD_LIKE_B;
-    require(op, is_fp16 || format == LOAD_FP32);
-    uint32_t address = dst_address(op);
+    bool is_16_bits = is_fp16 || format == LOAD_BF16;
+    require(op, is_16_bits || format == LOAD_FP32);
+    uint32_t address = take_address(op);
     uint32_t first = address / QUAD_ROWS * QUAD_ROWS;
-    unit_use_dst(op->tile, op->thread, VECTOR, is_fp16 ? dst_row_of_16_bit_row(first) : first, QUAD_ROWS, READING);
+    unit_use_dst(op->tile, op->thread, VECTOR, is_16_bits ? dst_row_of_16_bit_row(first) : first, QUAD_ROWS, READING);
     number_row widened[QUAD_ROWS];
-    for (uint32_t row = 0; is_fp16 && does_arithmetic(op->tile) && row < QUAD_ROWS; row++)
-        dst_read_fp16(dst, first + row, widened[row]);
-    const uint32_t *values = (const uint32_t *)(is_fp16 ? widened : dst + first) + address / 2 % 2;
+    for (uint32_t row = 0; is_16_bits && does_arithmetic(op->tile) && row < QUAD_ROWS; row++)
+        dst_read_16_bits(dst, first + row, widened[row], is_fp16);
+    const uint32_t *values = (const uint32_t *)(is_16_bits ? widened : dst + first) + address / 2 % 2;
     LANEWISE(op, field(op->word, 20, 4), 1, values[2 * (size_t)lane]);
 }
 
@@ -121,7 +123,7 @@ static void store(const struct operation *op)
     require(op, field(op->word, 16, 4) == LOAD_FP32 && field(op->word, 20, 4) <= FIRST_PROGRAMMABLE);
     (void)dst_config(op->tile, op->thread);
     const uint32_t *from = operand(op, field(op->word, 20, 4));
-    uint32_t address = dst_address(op);
+    uint32_t address = take_address(op);
     uint32_t first = address / QUAD_ROWS * QUAD_ROWS;
     unit_use_dst(op->tile, op->thread, VECTOR, first, QUAD_ROWS, WRITING);
     uint32_t *values = (uint32_t *)(op->tile->coprocessor.dst + first) + address / 2 % 2;

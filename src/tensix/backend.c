@@ -22,7 +22,9 @@ ingot_status tensix_open(const struct backend *backend, struct link *link, struc
     struct device_info *info = &tensix->device.info;
     (void)snprintf(info->description, sizeof info->description, "Blackhole on %s, %u cores, %u DRAM banks", link->name,
                    card.grid.n_cores, card.grid.n_banks);
-    info->max_rows = info->exact_rows = TILE_SIDE;
+    info->max_rows = MAX_TEAMS * WIDE_STRIPS * STRIP_ROWS;
+    info->exact_rows = TILE_SIDE;
+    info->max_top_k = MAX_TOP_K;
     info->free_rows = STRIP_ROWS;
     info->memory_bytes = (uint64_t)card.grid.n_banks * BANK_BYTES;
     info->bandwidth = card.grid.n_banks * BANK_BYTES_PER_SECOND;
@@ -66,10 +68,9 @@ static ingot_status load(struct device *device, const struct plan *plan, const s
     struct tensix *tensix = (struct tensix *)device;
     tensix->plan = plan;
     TRY(check_size(device, plan, err));
-    TRY(schedule_plan(plan, capacity, tensix->cores_used, &tensix->schedule, err));
-    TRY(place_schedule(&tensix->schedule, plan, capacity, &tensix->card.grid, tensix->cores_used, &tensix->placement,
-                       err));
-    return tensix_upload(tensix, capacity->context, err);
+    TRY(place_plan(plan, capacity, &tensix->card.grid, tensix->cores_used, !tensix->timing_only, &tensix->placement,
+                   err));
+    return tensix_upload(tensix, err);
 }
 
 static ingot_status write_block(struct device *device, uint32_t cache, uint32_t block, const float *keys,
@@ -77,7 +78,7 @@ static ingot_status write_block(struct device *device, uint32_t cache, uint32_t 
 {
     struct tensix *tensix = (struct tensix *)device;
     const struct grid *grid = &tensix->card.grid;
-    const struct cache_shape *shape = &tensix->placement.caches[cache];
+    const struct cache_shape *shape = &tensix->placement.storage.caches[cache];
     uint16_t *tiled = malloc(cache_block_bytes(shape));
     ingot_status status = tiled ? INGOT_OK : FAIL_NO_MEMORY(err);
     for (uint32_t kv_head = 0; kv_head < shape->kv_heads && status == INGOT_OK; kv_head++) {
@@ -97,7 +98,6 @@ void tensix_unload(struct tensix *tensix)
     cores_stop(&tensix->card);
     (void)tensix_read_mailbox(tensix, HUB_CORE, &mailbox, NULL);
     placement_free(&tensix->placement);
-    schedule_free(&tensix->schedule);
     *tensix = (struct tensix){tensix->device, tensix->card, tensix->cores_used, .timing_only = tensix->timing_only};
 }
 

@@ -196,10 +196,10 @@ void check_product(struct check *check, uint32_t inputs, uint32_t outputs)
 
 bool check_op(struct check *check, uint32_t index)
 {
-    if (index >= COUNT_OF(recipes) + WEIGHT_Q4_0 + 1)
+    if (index >= COUNT_OF(recipes) + WEIGHT_TYPE_COUNT)
         return false;
     if (index >= COUNT_OF(recipes)) {
-        write_matmul(check, index - COUNT_OF(recipes), WIDTH, WIDTH);
+        write_matmul(check, index - COUNT_OF(recipes), K_BLOCK, WIDTH);
         return true;
     }
     begin(check, WIDTH);

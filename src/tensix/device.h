@@ -10,12 +10,24 @@ struct tensix {
     uint32_t cores_used; /* the whole grid, unless it is lowered before the load */
     bool timing_only;    /* on a simulator that computes nothing, so the weights need no tiling */
     const struct plan *plan;
-    struct schedule schedule;
     struct placement placement;
     struct pinned host;
-    uint32_t steps; /* since the cores started */
+    uint32_t released;  /* phases since the cores started */
+    enum mode mode;     /* of the last step */
+    bool fetches_ahead; /* the cores are fetching the weights of another step in that mode */
     bool hung;
 };
+
+/* The hub's, for what is the same on every core. */
+static inline const struct core_layout *tensix_layout(const struct tensix *tensix)
+{
+    return &tensix->placement.cores[HUB_CORE].layout;
+}
+
+static inline struct step_record *tensix_record(const struct tensix *tensix)
+{
+    return (struct step_record *)(tensix->host.memory + HOST_RECORD);
+}
 
 /* backend.c: takes the link over, also on failure. */
 ingot_status tensix_open(const struct backend *backend, struct link *link, struct tensix **opened, ingot_error *err);
@@ -24,16 +36,19 @@ ingot_status tensix_open(const struct backend *backend, struct link *link, struc
 void tensix_unload(struct tensix *tensix);
 
 /* upload.c: puts the weights, the program and each core's queue on the card, and starts the cores. */
-ingot_status tensix_upload(struct tensix *tensix, uint32_t context, ingot_error *err);
+ingot_status tensix_upload(struct tensix *tensix, ingot_error *err);
 
 /* step.c */
 ingot_status tensix_step(struct device *device, const struct step *step, ingot_error *err);
 
-/* A step in its two halves: writing the record into host memory, which returns its size, then ringing the doorbell
- * and waiting. */
-uint32_t tensix_write_record(struct tensix *tensix, const struct step *step);
-ingot_status tensix_run_record(struct tensix *tensix, uint32_t record_bytes, ingot_error *err);
+/* Runs the first rows of `rest` that go in one record, and leaves it with the others. */
+ingot_status tensix_run_piece(struct tensix *tensix, struct step *rest, ingot_error *err);
 
+/* Into host memory. Returns its size. */
+uint32_t tensix_write_record(struct tensix *tensix, const struct step *piece);
+
+/* doorbell.c */
+ingot_status tensix_run_record(struct tensix *tensix, uint32_t record_bytes, ingot_error *err);
 ingot_status tensix_read_mailbox(struct tensix *tensix, uint32_t core, struct mailbox *mailbox, ingot_error *err);
 const char *tensix_descriptor_name(const struct queue *queue, uint32_t index);
 

@@ -14,7 +14,7 @@ enum {
     SAMPLE_WORDS = 16,
     SAMPLE_BYTES = SAMPLE_WORDS * sizeof(uint32_t),
     STREAM_INPUTS = 2048,
-    STREAM_TILES = 8,         /* of outputs, for each core */
+    STREAM_TILES = 16,        /* of outputs, for each core */
     MOST_FAILURE_BYTES = 350, /* leaves room for the advice */
 };
 

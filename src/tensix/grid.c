@@ -5,7 +5,7 @@ enum {
     NOC_WIDTH = 17,
     NOC_HEIGHT = 12,
     CORE_COLUMNS = 14,
-    CORE_ROWS = 10,
+    CORE_ROWS = MAX_TEAMS,
     FIRST_CORE_ROW = 2,
     WEST_COLUMNS = 7, /* from x = 1; the others start after a gap of two */
 
@@ -48,13 +48,22 @@ static void find_places(uint32_t column_mask, uint32_t *places)
                     *places++ = COORDINATE(x, FIRST_CORE_ROW + row);
 }
 
-/* NoC 0 carries data along the port's row and then down the core's column, one way round a torus. A step along the row
- * costs most: past the middle it may share links with a bank opposite. */
+/* NoC 0 runs one way round a torus, along a row and then down a column. NoC 1 runs the other way. */
+static uint32_t hops_across(uint32_t from, uint32_t to)
+{
+    return (COORDINATE_X(to) + NOC_WIDTH - COORDINATE_X(from)) % NOC_WIDTH;
+}
+
+static uint32_t hops_down(uint32_t from, uint32_t to)
+{
+    return (COORDINATE_Y(to) + NOC_HEIGHT - COORDINATE_Y(from)) % NOC_HEIGHT;
+}
+
+/* From a port to a core. A step along the row costs most: past the middle it may share links with a bank opposite. */
 static uint32_t route_cost(uint32_t from, uint32_t to)
 {
-    uint32_t across = (COORDINATE_X(to) + NOC_WIDTH - COORDINATE_X(from)) % NOC_WIDTH;
-    uint32_t down = (COORDINATE_Y(to) + NOC_HEIGHT - COORDINATE_Y(from)) % NOC_HEIGHT;
-    return (across > NOC_WIDTH / 2 ? NOC_HEIGHT * across : 0) + down;
+    uint32_t across = hops_across(from, to);
+    return (across > NOC_WIDTH / 2 ? NOC_HEIGHT * across : 0) + hops_down(from, to);
 }
 
 /* The banks take turns to pick the nearest core that is left. */
@@ -73,6 +82,7 @@ static void deal_cores(struct grid *grid, const uint32_t *port_places, const uin
         }
         taken[nearest] = true;
         grid->cores[i] = translated_core(nearest);
+        grid->places[i] = core_places[nearest];
     }
 }
 
@@ -83,7 +93,7 @@ bool grid_from_harvesting(struct harvesting harvesting, struct grid *grid)
     /* Translation hides one harvested bank at most. */
     if (columns == 0 || banks < MAX_BANKS - 1)
         return false;
-    *grid = (struct grid){.n_cores = columns * CORE_ROWS, .n_banks = banks};
+    *grid = (struct grid){.n_cores = MIN(columns * CORE_ROWS, MAX_CORES), .n_banks = banks};
     grid->first = translated_core(0);
     grid->last = translated_core(grid->n_cores - 1);
 
@@ -94,7 +104,7 @@ bool grid_from_harvesting(struct harvesting harvesting, struct grid *grid)
         grid->banks[bank] = COORDINATE(FIRST_BANK_X + side, FIRST_BANK_Y + bank % BANKS_PER_SIDE * BANK_PORTS + port);
         port_places[bank] = COORDINATE(side * (WEST_COLUMNS + 2), port_rows[bank % BANKS_PER_SIDE][port]);
     }
-    uint32_t core_places[MAX_CORES] = {0};
+    uint32_t core_places[CORE_COLUMNS * CORE_ROWS] = {0};
     find_places(harvesting.columns, core_places);
     deal_cores(grid, port_places, core_places);
     return true;
@@ -109,4 +119,41 @@ bool grid_has(const struct grid *grid, uint32_t coordinate)
         if (grid->banks[i] == coordinate)
             return true;
     return coordinate == ARC_COORDINATE;
+}
+
+/* There is more traffic between cores than one NoC can carry, so data from another core takes the shorter way. */
+static uint32_t route(const struct grid *grid, uint32_t core, uint32_t other)
+{
+    uint32_t from = grid->places[other], to = grid->places[core];
+    bool is_nearer = hops_across(from, to) + hops_down(from, to) < hops_across(to, from) + hops_down(to, from);
+    return coordinate_packed(grid->cores[other]) | (is_nearer ? NOC_MEMORY : NOC_CORES) << ROUTE_NOC_SHIFT;
+}
+
+static struct crew narrow_crew(const struct grid *grid, uint32_t cores_used, uint32_t core)
+{
+    struct crew crew = {.teams = 1, .members = narrow_members(cores_used, grid->n_banks), .member = core};
+    for (uint32_t other = 0; other < crew.members; other++)
+        crew.routes[other] = route(grid, core, other);
+    return crew;
+}
+
+static struct crew wide_crew(const struct grid *grid, uint32_t core)
+{
+    struct crew crew = {.teams = CORE_ROWS, .members = grid->n_cores / CORE_ROWS};
+    for (uint32_t other = 0; other < grid->n_cores; other++) {
+        uint32_t team = COORDINATE_Y(grid->cores[other]) - FIRST_CORE_ROW;
+        uint32_t x = COORDINATE_X(grid->cores[other]);
+        uint32_t member = x <= WEST_COLUMNS ? x - 1 : x - 3;
+        crew.routes[team * crew.members + member] = route(grid, core, other);
+        if (other == core) {
+            crew.team = team;
+            crew.member = member;
+        }
+    }
+    return crew;
+}
+
+struct crew grid_crew(const struct grid *grid, uint32_t cores_used, enum mode mode, uint32_t core)
+{
+    return mode == WIDE ? wide_crew(grid, core) : narrow_crew(grid, cores_used, core);
 }

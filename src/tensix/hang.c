@@ -6,7 +6,7 @@
 #include "tensix/device.h"
 
 /* In the order of blame. */
-enum progress { SILENT, NOT_STARTED, IN_DESCRIPTOR, AFTER_DESCRIPTOR, UNUSED, PROGRESS_COUNT };
+enum progress { SILENT, NOT_STARTED, IN_DESCRIPTOR, AFTER_DESCRIPTOR, PROGRESS_COUNT };
 
 static const char *const progress_texts[PROGRESS_COUNT] = {
     [SILENT] = "no answer over PCIe",
@@ -23,20 +23,19 @@ struct sighting {
 
 static ingot_status look_at(struct tensix *tensix, uint32_t core, struct sighting *seen, ingot_error *err)
 {
-    const struct queue *queue = &tensix->placement.queues[core];
+    const struct queue *queue = &tensix->placement.cores[core].queues[tensix->mode];
     struct mailbox mailbox;
     TRY(tensix_read_mailbox(tensix, core, &mailbox, err));
-    *seen = (struct sighting){UNUSED, tensix->card.grid.cores[core], mailbox.job.index, ""};
-    if (queue->count == 0)
-        return INGOT_OK;
-    if (mailbox.job.index >= queue->count)
+    *seen = (struct sighting){SILENT, tensix->card.grid.cores[core], mailbox.job.index, ""};
+    bool has_begun = mailbox.jobs_posted > 0 && mailbox.job.mode == tensix->mode;
+    if (mailbox.job.mode >= MODE_COUNT || (has_begun && mailbox.job.index >= queue->count))
         seen->progress = SILENT;
-    else if (mailbox.jobs_done[PROCESSOR_WRITER] == 0)
+    else if (mailbox.jobs_done[PROCESSOR_MOVER] == 0)
         seen->progress = NOT_STARTED;
     else
-        seen->progress = mailbox.jobs_posted > mailbox.jobs_done[PROCESSOR_WRITER] ? IN_DESCRIPTOR : AFTER_DESCRIPTOR;
+        seen->progress = mailbox.jobs_posted > mailbox.jobs_done[PROCESSOR_MOVER] ? IN_DESCRIPTOR : AFTER_DESCRIPTOR;
 
-    if (seen->progress < IN_DESCRIPTOR || mailbox.jobs_posted == 0)
+    if (seen->progress < IN_DESCRIPTOR || !has_begun)
         (void)snprintf(seen->doing, sizeof seen->doing, "%s",
                        seen->progress == AFTER_DESCRIPTOR ? "before the first" : progress_texts[seen->progress]);
     else
@@ -45,7 +44,6 @@ static ingot_status look_at(struct tensix *tensix, uint32_t core, struct sightin
     return INGOT_OK;
 }
 
-/* The hub is in the middle of a job whenever it waits for the others, so it is blamed last. */
 static const struct sighting *culprit(const struct sighting *cores, uint32_t n_cores)
 {
     const struct sighting *worst = &cores[HUB_CORE];
@@ -59,7 +57,7 @@ static const struct sighting *culprit(const struct sighting *cores, uint32_t n_c
 static void summarise(const struct sighting *cores, uint32_t n_cores, char *text, size_t size)
 {
     bool counted[MAX_CORES] = {0};
-    for (enum progress progress = 0; progress < UNUSED; progress++) {
+    for (enum progress progress = 0; progress < PROGRESS_COUNT; progress++) {
         for (uint32_t first = 0; first < n_cores; first++) {
             if (counted[first] || cores[first].progress != progress)
                 continue;

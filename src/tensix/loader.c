@@ -4,15 +4,17 @@
 #include "tensix/elf_image.h"
 
 #define COMPUTE_RESET_OVERRIDES 0xFFB12234U
-#define READER_RESET_OVERRIDE 0xFFB1223CU
+#define FETCHER_RESET_OVERRIDE 0xFFB1223CU
 
 static const struct processor {
     uint32_t reset_bit;
     uint32_t entry_register; /* 0 where the entry is fixed at address 0 */
 } processors[PROCESSOR_COUNT] = {
-    [PROCESSOR_WRITER] = {1U << 11, 0},           [PROCESSOR_UNPACK] = {1U << 12, 0xFFB12228U},
-    [PROCESSOR_MATH] = {1U << 13, 0xFFB1222CU},   [PROCESSOR_PACK] = {1U << 14, 0xFFB12230U},
-    [PROCESSOR_READER] = {1U << 18, 0xFFB12238U},
+    [PROCESSOR_MOVER] = {1U << 11, 0},
+    [PROCESSOR_UNPACK] = {1U << 12, 0xFFB12228U},
+    [PROCESSOR_MATH] = {1U << 13, 0xFFB1222CU},
+    [PROCESSOR_PACK] = {1U << 14, 0xFFB12230U},
+    [PROCESSOR_FETCHER] = {1U << 18, 0xFFB12238U},
 };
 
 const ingot_program *ingot_program_at(size_t index)
@@ -66,7 +68,7 @@ ingot_status cores_load(struct card *card, const ingot_program *program, const s
     for (size_t i = 0; i < program->n_images; i++)
         TRY(load_image(card, &program->images[i], err));
     broadcast_word(card, COMPUTE_RESET_OVERRIDES, 1U << 0 | 1U << 1 | 1U << 2);
-    broadcast_word(card, READER_RESET_OVERRIDE, 1);
+    broadcast_word(card, FETCHER_RESET_OVERRIDE, 1);
     if (card->link->ops->declare)
         card->link->ops->declare(card->link, program, writable, n_writable);
     return link_check(card->link, err);

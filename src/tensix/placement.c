@@ -1,351 +1,227 @@
 #include "tensix/placement.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/error.h"
 #include "tensix/protocol/ops.h"
 
-_Static_assert((int)BLOCK_POSITIONS == (int)CACHE_BLOCK_POSITIONS, "the kernels walk the engine's blocks");
-
 enum {
-    SPLIT_BLOCKS = 4,
-    CACHE_RING_BYTES = 128 << 10, /* what it aims for; never less than two blocks */
-    OPERAND_RING_BLOCKS = 4,
-    RESULT_RING_BLOCKS = 2,
-    MIN_WEIGHT_RING_BLOCKS = 2,
     KIB = 1 << 10,
-    MIB = 1 << 20,
+    TILE_RING_BYTES = 2 * MOST_QUERY_BYTES,
+    RESULT_RING_BYTES = 32 * KIB,
+    LEAST_WEIGHT_RING_BYTES = 4 * ITEM_TILES * TILE_BYTES,
+    LEAST_BULK_RING_BYTES = 96 * KIB,
+
+    /* What the rings aim for. */
+    NARROW_BULK_RING_BYTES = 144 * KIB,   /* an input of 4,096 columns, to be read again for each output tile */
+    NARROW_WEIGHT_RING_BYTES = 512 * KIB, /* the rest keeps weights for good */
+    WIDE_WEIGHT_RING_BYTES = 208 * KIB,   /* a core's share of a long pass */
+    WIDE_BULK_RING_BYTES = 352 * KIB,     /* one KV head of a whole step */
 };
 
 struct placer {
     struct placement *placement;
-    const struct schedule *schedule;
     const struct plan *plan;
     const struct capacity *capacity;
-    uint32_t core; /* in hand */
-    uint64_t bank_ends[MAX_BANKS];
-    uint32_t *arrivals; /* cores that work in each phase */
+    const struct grid *grid;
+    struct core_layout common;
+    uint64_t end; /* of the L1 that both modes leave alone */
 };
 
-/* ---- Descriptors ---- */
+/* ---- L1 ---- */
 
-static uint32_t n_cores(const struct placer *p)
+static struct region take(uint64_t *end, uint64_t bytes)
 {
-    return p->placement->layout.n_cores;
-}
-
-static void enqueue(struct placer *p, struct descriptor descriptor, uint32_t phase, struct origin origin)
-{
-    struct queue *queue = &p->placement->queues[p->core];
-    descriptor.phase = (uint16_t)phase;
-    descriptor.flags = origin.task && origin.task->is_head ? FLAG_HEAD : 0;
-    queue->descriptors[queue->count] = descriptor;
-    queue->origins[queue->count++] = origin;
-}
-
-/* Takes room in the core's bank. If that overflows, the whole placement is refused afterwards. */
-static uint32_t reserve(struct placer *p, struct origin *origin, uint64_t bytes)
-{
-    uint64_t *end = &p->bank_ends[p->core % p->placement->layout.n_banks];
-    origin->constants = (struct region){(uint32_t)*end, (uint32_t)bytes};
-    *end += bytes;
-    return origin->constants.address;
-}
-
-static struct descriptor describe_embed(struct placer *p, struct origin *origin)
-{
-    const struct task *task = origin->task;
-    uint32_t rows = task->variant == KEY_TOKEN ? task->source->weight->rows : p->capacity->context;
-    uint32_t table = reserve(p, origin, embed_table_bytes(rows, origin->columns.share.count));
-    return embed_encode(DO_EMBED, (struct embed){task->out->value, task->out->tiles, task->variant, table, rows});
-}
-
-static struct descriptor describe_norm(struct placer *p, struct origin *origin)
-{
-    const struct task *task = origin->task;
-    struct weight_stream gamma = norm_weights(0, origin->columns.share.count);
-    struct norm norm = {
-        .out = task->out->value,
-        .in = task->in[0]->value,
-        .tiles = task->out->tiles,
-        .gamma = reserve(p, origin, weight_stream_bytes(&gamma)),
-        .inverse_width = bits_of_float(1.0F / (float)task->source->weight->columns),
-        .epsilon = bits_of_float(task->source->epsilon),
-    };
-    return norm_encode(DO_NORM, norm);
-}
-
-static struct descriptor describe_matmul(struct placer *p, struct origin *origin)
-{
-    const struct task *task = origin->task;
-    struct matmul matmul = {
-        .out = task->out->value,
-        .in = task->in[0]->value,
-        .out_tiles = task->out->tiles,
-        .in_tiles = task->in[0]->tiles,
-        .format = task->encoding.format,
-        .block_bytes = WEIGHT_BLOCK_BYTES,
-        .scale = bits_of_float(encoding_scale(task->encoding)),
-    };
-    struct weight_stream weights = matmul_weights(&matmul, origin->columns.share.count);
-    matmul.weights = reserve(p, origin, weight_stream_bytes(&weights));
-    return matmul_encode(DO_MATMUL, matmul);
-}
-
-/* For the ops in which a core works on its own tiles. */
-static struct descriptor describe(struct placer *p, struct origin *origin)
-{
-    const struct task *task = origin->task;
-    const struct slot *out = task->out;
-    const struct slot *a = task->in[0];
-    const struct slot *b = task->in[1];
-    switch (task->op) {
-    case DO_EMBED:
-        return describe_embed(p, origin);
-    case DO_NORM:
-        return describe_norm(p, origin);
-    case DO_MATMUL:
-        return describe_matmul(p, origin);
-    case DO_ELEMENTWISE:
-        return elementwise_encode(
-            DO_ELEMENTWISE, (struct elementwise){out->value, a->value, (b ? b : a)->value, out->tiles, task->variant});
-    case DO_ROPE: {
-        enum pairing pairing = task->source->rope->pairing == ROPE_HALVES ? PAIR_HALVES : PAIR_ADJACENT;
-        return rotation_encode(DO_ROPE,
-                               (struct rotation){out->value, a->value, b->value, out->tiles, b->tiles, pairing});
-    }
-    case DO_APPEND:
-        return append_encode(DO_APPEND,
-                             (struct append){a->value, p->placement->caches[task->source->cache], task->variant});
-    default:
-        return emit_encode(DO_EMIT, (struct emit){a->value, a->tiles});
-    }
-}
-
-static void enqueue_attention(struct placer *p, const struct task *task)
-{
-    struct cache_shape cache = p->placement->caches[task->source->cache];
-    const struct slot *rows = task->op == DO_ATTEND ? task->in[0] : task->out;
-    const struct slot *partials = task->op == DO_ATTEND ? task->out : task->in[0];
-    uint32_t partials_bytes = partials_per_head(partials, cache.kv_heads, n_cores(p));
-    uint32_t member = team_member(cache.kv_heads, p->core);
-    if (member >= team_size(cache.kv_heads, n_cores(p)))
-        return;
-    for (uint32_t kv_head = 0; kv_head < cache.kv_heads; kv_head++) {
-        if (team_core(cache.kv_heads, kv_head, member, n_cores(p)) != p->core)
-            continue;
-        struct attention attention = {
-            .rows = rows->value,
-            .cache = cache,
-            .kv_head = kv_head,
-            .group = rows->tiles / cache.head_tiles / cache.kv_heads,
-            .split_blocks = SPLIT_BLOCKS,
-            .partials = {partials->value.address + kv_head / n_cores(p) * partials_bytes, partials_bytes},
-            .scale = bits_of_float(task->source->scale * LOG2_E),
-        };
-        enqueue(p, attention_encode(task->op, attention), task->phase, (struct origin){.task = task});
-    }
-}
-
-static void enqueue_task(struct placer *p, const struct task *task)
-{
-    if (task->op == DO_ATTEND || task->op == DO_MERGE) {
-        enqueue_attention(p, task);
-        return;
-    }
-    const struct slot *owned = task->op == DO_APPEND || task->op == DO_EMIT ? task->in[0] : task->out;
-    struct origin origin = {
-        .task = task,
-        .columns = {share_of(owned->value.first_core, owned->tiles, p->core, n_cores(p)), n_cores(p)},
-    };
-    if (origin.columns.share.count == 0)
-        return;
-    struct descriptor descriptor = describe(p, &origin);
-    enqueue(p, descriptor, task->phase, origin);
-}
-
-/* The hub's queue must be filled last: it needs to know who works in each phase. */
-static void fill_queue(struct placer *p)
-{
-    struct queue *queue = &p->placement->queues[p->core];
-    const struct task *task = p->schedule->tasks;
-    const struct task *end = task + p->schedule->n_tasks;
-    if (p->core == HUB_CORE)
-        enqueue(p, (struct descriptor){.op = DO_BEGIN}, 0, (struct origin){0});
-    for (uint32_t phase = 0; phase < p->schedule->n_phases; phase++) {
-        uint32_t before = queue->count;
-        for (; task < end && task->phase == phase; task++)
-            enqueue_task(p, task);
-        if (queue->count > before) {
-            queue->descriptors[queue->count - 1].flags |= FLAG_ARRIVES;
-            p->arrivals[phase]++;
-        }
-        if (p->core == HUB_CORE)
-            enqueue(p, release_encode(DO_RELEASE, (struct release){p->arrivals[phase]}), phase, (struct origin){0});
-    }
-}
-
-static size_t most_descriptors(const struct placer *p)
-{
-    size_t count = 1 + p->schedule->n_phases;
-    for (const struct task *task = p->schedule->tasks; task < p->schedule->tasks + p->schedule->n_tasks; task++) {
-        bool per_head = task->op == DO_ATTEND || task->op == DO_MERGE;
-        count += per_head ? DIV_UP(p->plan->caches[task->source->cache].kv_heads, n_cores(p)) : 1;
-    }
-    return count;
-}
-
-static ingot_status fill_queues(struct placer *p, ingot_error *err)
-{
-    size_t room = most_descriptors(p);
-    for (p->core = n_cores(p); p->core-- > 0;) {
-        struct queue *queue = &p->placement->queues[p->core];
-        queue->descriptors = calloc(room, sizeof *queue->descriptors);
-        queue->origins = calloc(room, sizeof *queue->origins);
-        if (!queue->descriptors || !queue->origins)
-            return FAIL_NO_MEMORY(err);
-        fill_queue(p);
-    }
-    return INGOT_OK;
-}
-
-/* ---- Memory ---- */
-
-static uint64_t place_caches(struct placer *p)
-{
-    uint64_t end = 0;
-    for (uint32_t i = 0; i < p->plan->n_caches; i++) {
-        const struct cache *cache = &p->plan->caches[i];
-        /* Capped so that the count of runs cannot wrap; the cap is itself far more than a card holds. */
-        uint32_t blocks = MIN(p->capacity->blocks, INT32_MAX / cache->kv_heads);
-        p->placement->caches[i] =
-            (struct cache_shape){(uint32_t)end, blocks, cache->kv_heads, cache->head_size / TILE_SIDE};
-        end += cache_bytes(&p->placement->caches[i], p->placement->layout.n_banks);
-    }
-    return end;
-}
-
-static ingot_status cut_dram(struct placer *p, uint64_t cache_end, ingot_error *err)
-{
-    struct core_layout *layout = &p->placement->layout;
-    uint64_t end = 0;
-    for (uint32_t bank = 0; bank < layout->n_banks; bank++)
-        end = MAX(end, p->bank_ends[bank]);
-    if (end > BANK_BYTES)
-        return FAIL(err, INGOT_NO_MEMORY, "the weights need %llu MiB and the cache %llu MiB of a DRAM bank that has %u",
-                    (unsigned long long)DIV_UP(end - cache_end, MIB), (unsigned long long)DIV_UP(cache_end, MIB),
-                    BANK_BYTES / MIB);
-    layout->caches = (struct region){0, (uint32_t)cache_end};
-    layout->weights = (struct region){(uint32_t)cache_end, (uint32_t)(end - cache_end)};
-    return INGOT_OK;
-}
-
-/* A whole number of every layer's blocks, and a whole number of laps in every layer's split. */
-static ingot_status size_cache_ring(const struct placer *p, uint32_t *pages, ingot_error *err)
-{
-    uint32_t largest = 0;
-    for (uint32_t i = 0; i < p->plan->n_caches; i++)
-        largest = MAX(largest, cache_block_tiles(&p->placement->caches[i]));
-    for (uint32_t blocks = SPLIT_BLOCKS; blocks > 0; blocks /= 2) {
-        *pages = blocks * largest;
-        bool suits = blocks <= 2 || *pages * CACHE_TILE_BYTES <= CACHE_RING_BYTES;
-        for (uint32_t i = 0; i < p->plan->n_caches; i++)
-            suits = suits &&
-                    cache_ring_check(*pages, cache_block_tiles(&p->placement->caches[i]), SPLIT_BLOCKS) == ACCEPTED;
-        if (suits)
-            return INGOT_OK;
-    }
-    return FAIL(err, INGOT_UNSUPPORTED, "attention on Tensix cannot mix this model's head sizes");
-}
-
-static uint32_t take(uint64_t *end, uint64_t bytes)
-{
-    uint32_t address = (uint32_t)*end;
+    struct region region = {(uint32_t)*end, (uint32_t)ROUND_UP(bytes, NOC_ALIGNMENT)};
     *end += ROUND_UP(bytes, NOC_ALIGNMENT);
-    return address;
+    return region;
 }
 
-static struct ring_layout take_ring(uint64_t *end, uint32_t page_bytes, uint32_t pages)
+static struct queue_source source_for(const struct placer *p, enum mode mode)
 {
-    return (struct ring_layout){take(end, (uint64_t)page_bytes * pages), page_bytes, pages};
+    return (struct queue_source){p->plan,
+                                 p->capacity,
+                                 &p->placement->storage,
+                                 &p->placement->schedules[mode],
+                                 mode,
+                                 p->common.modes[mode].values.address};
 }
 
-/* The weight ring gets all that is left: the further the readers run ahead, the less DRAM idles. */
-static ingot_status cut_l1(struct placer *p, ingot_error *err)
+static void cut_shared_l1(struct placer *p)
 {
-    struct core_layout *layout = &p->placement->layout;
-    uint32_t cache_pages = 0;
-    TRY(size_cache_ring(p, &cache_pages, err));
-    uint32_t longest_queue = 0;
-    for (uint32_t core = 0; core < layout->n_cores; core++)
-        longest_queue = MAX(longest_queue, p->placement->queues[core].count);
-    uint64_t table_entries =
-        MIN(p->capacity->sequences, p->capacity->rows) * DIV_UP((uint64_t)p->capacity->context, BLOCK_POSITIONS);
-    uint64_t record_bytes = sizeof(struct step_record) + table_entries * sizeof(uint32_t);
+    const struct capacity *capacity = p->capacity;
+    uint64_t tables = MIN(capacity->sequences, MAX_RUNS) * DIV_UP((uint64_t)capacity->context, BLOCK_POSITIONS);
+    size_t longest = 0;
+    p->end = L1_PLAN;
+    p->common.record = take(&p->end, sizeof(struct step_record) + (capacity->rows + tables) * sizeof(uint32_t));
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+        struct queue_source source = source_for(p, mode);
+        struct mode_layout *layout = &p->common.modes[mode];
+        layout->n_phases = source.schedule->n_phases;
+        layout->arrivals = take(&p->end, layout->n_phases).address;
+        layout->queue = take(&p->end, most_descriptors(&source, &p->common) * sizeof(struct descriptor)).address;
+        longest = MAX(longest, most_descriptors(&source, &p->common));
+    }
+    p->common.times = take(&p->end, longest * sizeof(struct job_times));
+}
 
-    uint64_t end = L1_PLAN;
-    layout->values = (struct region){take(&end, p->schedule->l1_bytes), (uint32_t)p->schedule->l1_bytes};
-    layout->record = (struct region){take(&end, record_bytes), (uint32_t)record_bytes};
-    layout->queue = take(&end, longest_queue * sizeof(struct descriptor));
-    uint32_t times_bytes = longest_queue * (uint32_t)sizeof(struct job_times);
-    layout->times = (struct region){take(&end, times_bytes), times_bytes};
-    layout->rings[RING_OPERANDS] = take_ring(&end, OPERAND_BLOCK_BYTES, OPERAND_RING_BLOCKS);
-    layout->rings[RING_CACHE] = take_ring(&end, CACHE_TILE_BYTES, cache_pages);
-    layout->rings[RING_RESULTS] = take_ring(&end, TILE_BYTES, RESULT_RING_BLOCKS);
-    uint64_t needed = end + MIN_WEIGHT_RING_BLOCKS * WEIGHT_BLOCK_BYTES;
-    if (needed > L1_BYTES)
-        return FAIL(err, INGOT_NO_MEMORY, "this model and context need %llu KiB of each core's L1, which has %d",
-                    (unsigned long long)DIV_UP(needed, KIB), L1_BYTES / KIB);
-    layout->rings[RING_WEIGHTS] = take_ring(&end, WEIGHT_BLOCK_BYTES, (uint32_t)(L1_BYTES - end) / WEIGHT_BLOCK_BYTES);
+static uint32_t least_bulk_bytes(const struct placer *p)
+{
+    uint32_t bytes = LEAST_BULK_RING_BYTES;
+    for (uint32_t i = 0; i < p->plan->n_caches; i++)
+        bytes = MAX(bytes, 2 * cache_block_bytes(&p->placement->storage.caches[i]));
+    return bytes;
+}
+
+static uint32_t least_expanded_bytes(const struct schedule *schedule)
+{
+    uint32_t bytes = 0;
+    for (const struct task *task = schedule->tasks; task < schedule->tasks + schedule->n_tasks; task++)
+        if (task->op == DO_BLOCKED_MATMUL)
+            bytes = MAX(bytes, expanded_bytes(task->in[0]->tiles, MAX_TEAMS));
+    return bytes;
+}
+
+static void grow(uint32_t *bytes, uint32_t aim, uint32_t *spare)
+{
+    uint32_t more = MIN(MAX(aim, *bytes) - *bytes, *spare);
+    *bytes += more;
+    *spare -= more;
+}
+
+/* Returns how much of L1 the mode needs at least. If it has that, the weight ring comes last, with all that is left. */
+static uint64_t cut_mode_l1(struct placer *p, enum mode mode)
+{
+    struct mode_layout *layout = &p->common.modes[mode];
+    const struct schedule *schedule = &p->placement->schedules[mode];
+    uint64_t end = p->end;
+    layout->values = take(&end, schedule->l1_bytes);
+    layout->rings[RING_TILES] = take(&end, TILE_RING_BYTES);
+    layout->rings[RING_RESULTS] = take(&end, RESULT_RING_BYTES);
+    uint32_t bulk = least_bulk_bytes(p), expanded = least_expanded_bytes(schedule), weights = LEAST_WEIGHT_RING_BYTES;
+    uint64_t least = end + bulk + expanded + weights;
+    if (least > L1_BYTES)
+        return least;
+    uint32_t spare = (uint32_t)(L1_BYTES - least);
+    grow(&bulk, NARROW_BULK_RING_BYTES, &spare);
+    if (mode == WIDE) {
+        grow(&weights, WIDE_WEIGHT_RING_BYTES, &spare);
+        grow(&bulk, WIDE_BULK_RING_BYTES, &spare);
+        grow(&expanded, 2 * expanded, &spare);
+    }
+    layout->rings[RING_BULK] = take(&end, bulk);
+    layout->expanded = take(&end, expanded);
+    layout->rings[RING_WEIGHTS] = take(&end, L1_BYTES - end);
+    return least;
+}
+
+static void keep_weights(struct placed_core *core)
+{
+    struct region *rings = core->layout.modes[NARROW].rings;
+    uint32_t room = rings[RING_WEIGHTS].bytes - MIN(rings[RING_WEIGHTS].bytes, NARROW_WEIGHT_RING_BYTES);
+    uint32_t kept = queue_keep_weights(&core->queues[NARROW], &core->layout.crews[NARROW], room);
+    rings[RING_WEIGHTS].bytes -= kept;
+    rings[RING_KEPT] = (struct region){L1_BYTES - kept, kept};
+}
+
+/* ---- Cores ---- */
+
+static void join_crews(const struct placer *p, uint32_t core, struct core_layout *layout)
+{
+    layout->self = core;
+    layout->coordinate = coordinate_packed(p->grid->cores[core]);
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++)
+        layout->crews[mode] = grid_crew(p->grid, p->placement->n_cores, mode, core);
+    layout->crews[NARROW].tile_bytes = DIV_UP(MIN(p->capacity->rows, TILE_SIDE), STRIP_ROWS) * STRIP_BYTES;
+    layout->crews[WIDE].tile_bytes =
+        MIN(team_strips(&layout->crews[WIDE], p->capacity->rows), WIDE_STRIPS) * STRIP_BYTES;
+}
+
+static ingot_status place_core(struct placer *p, uint32_t index, ingot_error *err)
+{
+    struct placed_core *core = &p->placement->cores[index];
+    core->layout = p->common;
+    join_crews(p, index, &core->layout);
+    for (enum mode mode = 0; mode < MODE_COUNT && p->common.modes[mode].n_phases > 0; mode++) {
+        struct queue_source source = source_for(p, mode);
+        struct queue *queue = &core->queues[mode];
+        TRY(queue_fill(&source, &core->layout, queue, err));
+        core->layout.modes[mode].n_descriptors = queue->count;
+        for (const struct descriptor *descriptor = queue->descriptors; descriptor < queue->descriptors + queue->count;
+             descriptor++)
+            p->placement->arrivals[mode][descriptor->phase] += (descriptor->flags & FLAG_ARRIVES) != 0;
+    }
+    keep_weights(core);
     return INGOT_OK;
+}
+
+static void describe_card(struct placer *p)
+{
+    const struct grid *grid = p->grid;
+    p->common = (struct core_layout){
+        .n_banks = grid->n_banks,
+        .weights = p->placement->storage.constants,
+        .caches = p->placement->storage.cache_region,
+        .grid_first = coordinate_packed(grid->first),
+        .grid_last = coordinate_packed(grid->last),
+        .grid_cores = grid->n_cores,
+        .hub = coordinate_packed(grid->cores[HUB_CORE]),
+    };
+    for (uint32_t bank = 0; bank < grid->n_banks; bank++)
+        p->common.banks[bank] = coordinate_packed(grid->banks[bank]);
+    join_crews(p, HUB_CORE, &p->common);
 }
 
 static void cut_host_memory(struct placer *p)
 {
-    struct core_layout *layout = &p->placement->layout;
-    uint32_t row_bytes = DIV_UP(p->plan->buffers[p->plan->logits].width, TILE_SIDE) * TILE_ROW_BYTES;
-    layout->logits =
-        (struct region){HOST_RECORD + ROUND_UP(layout->record.bytes, NOC_ALIGNMENT), p->capacity->rows * row_bytes};
+    uint32_t bytes = results_room(&p->common.crews[NARROW], p->plan->buffers[p->plan->logits].width);
+    p->common.results = (struct region){ROUND_UP(HOST_RECORD + p->common.record.bytes, HOST_RECORD), bytes};
 }
 
-static ingot_status place(struct placer *p, ingot_error *err)
+static ingot_status schedule_modes(struct placer *p, ingot_error *err)
 {
-    uint64_t cache_end = place_caches(p);
-    for (uint32_t bank = 0; bank < MAX_BANKS; bank++)
-        p->bank_ends[bank] = cache_end;
-    TRY(fill_queues(p, err));
-    TRY(cut_dram(p, cache_end, err));
-    TRY(cut_l1(p, err));
-    cut_host_memory(p);
+    struct placement *placement = p->placement;
+    bool may_be_wide = p->capacity->rows > TILE_SIDE && placement->n_cores == p->grid->n_cores;
+    for (enum mode mode = 0; mode <= (may_be_wide ? WIDE : NARROW); mode++) {
+        TRY(schedule_plan(p->plan, &placement->storage, &p->common, mode, &placement->schedules[mode], err));
+        if (!(placement->arrivals[mode] = calloc(placement->schedules[mode].n_phases, sizeof(uint32_t))))
+            return FAIL_NO_MEMORY(err);
+    }
     return INGOT_OK;
 }
 
-ingot_status place_schedule(const struct schedule *schedule, const struct plan *plan, const struct capacity *capacity,
-                            const struct grid *grid, uint32_t cores_used, struct placement *placement, ingot_error *err)
+ingot_status place_plan(const struct plan *plan, const struct capacity *capacity, const struct grid *grid,
+                        uint32_t cores_used, bool values_matter, struct placement *placement, ingot_error *err)
 {
-    *placement = (struct placement){
-        .layout = {.n_cores = cores_used,
-                   .n_banks = grid->n_banks,
-                   .n_phases = schedule->n_phases,
-                   .grid_first = grid->first,
-                   .grid_last = grid->last,
-                   .grid_cores = grid->n_cores},
-        .caches = calloc(plan->n_caches + 1, sizeof(struct cache_shape)),
-    };
-    memcpy(placement->layout.cores, grid->cores, sizeof grid->cores);
-    memcpy(placement->layout.banks, grid->banks, sizeof grid->banks);
-    struct placer p = {placement, schedule, plan, capacity, .arrivals = calloc(schedule->n_phases, sizeof(uint32_t))};
-    ingot_status status = placement->caches && p.arrivals ? place(&p, err) : FAIL_NO_MEMORY(err);
-    free(p.arrivals);
-    return status;
+    *placement = (struct placement){.cores = calloc(cores_used, sizeof *placement->cores), .n_cores = cores_used};
+    if (!placement->cores)
+        return FAIL_NO_MEMORY(err);
+    struct placer p = {placement, plan, capacity, .grid = grid};
+    TRY(check_schedulable(plan, err));
+    TRY(storage_plan(plan, capacity, grid->n_banks, values_matter, &placement->storage, err));
+    describe_card(&p);
+    TRY(schedule_modes(&p, err));
+    cut_shared_l1(&p);
+    uint64_t needed = cut_mode_l1(&p, NARROW);
+    if (needed > L1_BYTES)
+        return FAIL(err, INGOT_NO_MEMORY, "this model and context need %llu KiB of each core's L1, which has %d",
+                    (unsigned long long)DIV_UP(needed, KIB), L1_BYTES / KIB);
+    if (cut_mode_l1(&p, WIDE) > L1_BYTES)
+        p.common.modes[WIDE].n_phases = 0;
+    cut_host_memory(&p);
+    for (uint32_t core = 0; core < cores_used; core++)
+        TRY(place_core(&p, core, err));
+    return INGOT_OK;
 }
 
 void placement_free(struct placement *placement)
 {
-    for (uint32_t core = 0; core < MAX_CORES; core++) {
-        free(placement->queues[core].descriptors);
-        free(placement->queues[core].origins);
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+        for (uint32_t core = 0; placement->cores && core < placement->n_cores; core++)
+            queue_free(&placement->cores[core].queues[mode]);
+        schedule_free(&placement->schedules[mode]);
+        free(placement->arrivals[mode]);
     }
-    free(placement->caches);
+    free(placement->cores);
+    storage_free(&placement->storage);
 }

@@ -1,30 +1,24 @@
-/* A schedule laid out on a grid: each core's queue of descriptors, and the place of everything in L1 and DRAM. */
+/* A plan laid out on a grid, in both modes: each core's layout and queues, and so the place of everything in L1. */
 #pragma once
 
 #include "tensix/grid.h"
-#include "tensix/schedule.h"
+#include "tensix/queue.h"
 
-/* What a descriptor came from, and what it needs in its core's bank. */
-struct origin {
-    const struct task *task; /* NULL for the hub's barriers */
-    struct columns columns;
-    struct region constants; /* empty if it reads none */
+struct placed_core {
+    struct core_layout layout; /* but for where host memory is */
+    struct queue queues[MODE_COUNT];
 };
 
-struct queue {
-    struct descriptor *descriptors;
-    struct origin *origins;
-    uint32_t count;
-};
-
+/* A mode has no phases if the plan does not need it, or if L1 has no room for it. */
 struct placement {
-    struct core_layout layout; /* but for what differs between cores, and where host memory is */
-    struct queue queues[MAX_CORES];
-    struct cache_shape *caches; /* one for each of the plan's */
+    struct storage storage;
+    struct schedule schedules[MODE_COUNT];
+    uint8_t *arrivals[MODE_COUNT]; /* the hub's tables */
+    struct placed_core *cores;
+    uint32_t n_cores;
 };
 
 /* Uses the grid's first `cores_used`. Free the placement also on failure. */
-ingot_status place_schedule(const struct schedule *schedule, const struct plan *plan, const struct capacity *capacity,
-                            const struct grid *grid, uint32_t cores_used, struct placement *placement,
-                            ingot_error *err);
+ingot_status place_plan(const struct plan *plan, const struct capacity *capacity, const struct grid *grid,
+                        uint32_t cores_used, bool values_matter, struct placement *placement, ingot_error *err);
 void placement_free(struct placement *placement);

@@ -2,20 +2,25 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
+#include "tensix/fusion.h"
 #include "tensix/protocol/ops.h"
 
-enum { MAX_TASKS_PER_OP = 2, MAX_GROUP = UINT8_MAX };
+enum { MAX_TASKS_PER_OP = 4 }; /* its own two, and a pick for each input */
 
 struct scheduler {
     struct schedule *schedule;
     const struct plan *plan;
-    const struct capacity *capacity;
-    uint32_t n_cores;
-    const struct op *op; /* in hand */
+    const struct storage *storage;
+    const struct core_layout *layout;
+    const struct crew *body, *crew; /* the step's, and the op's */
+    const struct op *op;            /* in hand */
+    bool in_head;
     uint32_t phase;
-    uint64_t streamed[MAX_CORES]; /* bytes of matmul weights given to each core so far */
+    uint64_t streamed[MAX_CORES]; /* bytes of matrices given to each member so far */
+    uint64_t in_phase[MAX_CORES]; /* the same, in this phase */
     struct slot **buffers;        /* each buffer's present value */
     uint32_t *cache_phases;       /* when each cache was last appended to */
     const struct rope *rope;      /* the last one used */
@@ -29,235 +34,264 @@ static uint32_t tiles_of(const struct scheduler *s, int buffer)
     return DIV_UP(s->plan->buffers[buffer].width, TILE_SIDE);
 }
 
-static struct slot *new_slot(struct scheduler *s, uint32_t tiles, uint32_t first_core)
+static uint32_t index_of(const struct scheduler *s, const struct op *op)
+{
+    return (uint32_t)(op - s->plan->ops);
+}
+
+static struct slot *new_slot(struct scheduler *s, uint32_t tiles, uint32_t first_member, enum form form)
 {
     struct slot *slot = &s->schedule->slots[s->schedule->n_slots++];
     *slot = (struct slot){
-        .value.first_core = first_core,
+        .value = {.first_member = (uint16_t)first_member, .form = form},
         .tiles = tiles,
-        .bytes = DIV_UP(tiles, s->n_cores) * TILE_BYTES,
+        .bytes = value_rounds(first_member, tiles, s->crew->members) * bytes_in_form(form, s->crew->tile_bytes),
         .written = s->phase,
         .last_read = s->phase,
+        .is_head = s->in_head,
+        .operand = form == FORM_PLAIN ? NULL : slot,
     };
     return slot;
 }
 
-/* Where to start dealing so that the cores which get a tile more than the others are those that have streamed least.
- * Readers run ahead over several ops, so it is the running totals that must be even. */
-static uint32_t idlest_cores(const struct scheduler *s, uint32_t tiles)
+/* For an op that can write its output in any form. */
+static enum form form_for(const struct scheduler *s, const struct op *op)
 {
-    uint32_t best = 0;
-    uint64_t least = UINT64_MAX;
-    for (uint32_t first = 0; first < s->n_cores; first++) {
-        uint64_t streamed = 0;
-        for (uint32_t i = 0; i < tiles % s->n_cores; i++)
-            streamed += s->streamed[(first + i) % s->n_cores];
-        if (streamed < least) {
-            least = streamed;
-            best = first;
-        }
-    }
-    return best;
+    return feeds_only_matmuls(s->plan, index_of(s, op)) ? operand_form(s->crew) : FORM_PLAIN;
+}
+
+static void end_phase(struct scheduler *s)
+{
+    s->phase++;
+    memset(s->in_phase, 0, sizeof s->in_phase);
 }
 
 /* For a task that reads tiles from anywhere. */
 static void await_everywhere(struct scheduler *s, const struct slot *slot)
 {
-    assert(slot); /* plan_check has seen that no buffer is read before it is written */
     if (slot->written == s->phase)
-        s->phase++;
+        end_phase(s);
 }
 
-/* For a task whose cores, dealt from `first_core`, each read the tiles with their own numbers. */
-static void await_own_tiles(struct scheduler *s, const struct slot *slot, uint32_t first_core)
+/* For a task whose cores, dealt from `first_member`, each read the tiles with their own numbers. */
+static void await_own_tiles(struct scheduler *s, const struct slot *slot, uint32_t first_member)
 {
-    if (slot->scattered || slot->value.first_core != first_core)
+    if (slot->scattered || slot->value.first_member != first_member)
         await_everywhere(s, slot);
 }
 
-static struct task *add_task(struct scheduler *s, enum descriptor_op op, uint32_t variant, struct slot *out,
+static struct slot *add_task(struct scheduler *s, enum descriptor_op op, uint32_t variant, struct slot *out,
                              struct slot *a, struct slot *b)
 {
     if (a)
-        a->last_read = s->phase;
+        (a->whole ? a->whole : a)->last_read = s->phase;
     if (b)
-        b->last_read = s->phase;
-    struct task *task = &s->schedule->tasks[s->schedule->n_tasks++];
-    *task = (struct task){
-        .op = op,
-        .variant = variant,
-        .source = s->op,
-        .out = out,
-        .in = {a, b},
-        .phase = s->phase,
-        .is_head = !s->op || s->op >= s->plan->ops + s->plan->first_head_op,
-    };
-    return task;
+        (b->whole ? b->whole : b)->last_read = s->phase;
+    s->schedule->tasks[s->schedule->n_tasks++] = (struct task){op, variant, s->op, out, {a, b}, s->phase, s->in_head};
+    return out;
+}
+
+/* The head picks its rows from what the body made, when it first needs them. */
+static struct slot *value_of(struct scheduler *s, int buffer)
+{
+    struct slot *slot = s->buffers[buffer];
+    assert(slot); /* plan_check has seen that no buffer is read before it is written */
+    if (slot->is_head == s->in_head)
+        return slot;
+    await_everywhere(s, slot);
+    return s->buffers[buffer] = add_task(s, DO_PICK, 0, new_slot(s, slot->tiles, 0, FORM_PLAIN), slot, NULL);
 }
 
 /* ---- Ops ---- */
 
-static struct slot *input(const struct scheduler *s, int which)
-{
-    return s->buffers[s->op->in[which]];
-}
-
 static struct slot *schedule_embed(struct scheduler *s, enum embed_key key, uint32_t tiles)
 {
-    struct slot *out = new_slot(s, tiles, idlest_cores(s, tiles));
-    add_task(s, DO_EMBED, key, out, NULL, NULL);
-    return out;
+    return add_task(s, DO_EMBED, key, new_slot(s, tiles, 0, FORM_PLAIN), NULL, NULL);
 }
 
-static struct slot *schedule_norm(struct scheduler *s)
+static struct slot *schedule_norm(struct scheduler *s, struct slot *in)
 {
-    struct slot *in = input(s, 0);
-    await_everywhere(s, in);
-    struct slot *out = new_slot(s, in->tiles, in->value.first_core);
-    add_task(s, DO_NORM, 0, out, in, NULL);
-    return out;
+    uint32_t first = in->value.first_member;
+    struct slot *summed = in;
+    if (is_wide(s->crew)) {
+        await_own_tiles(s, in, first);
+        summed = add_task(s, DO_SQUARES, 0, new_slot(s, MIN(in->tiles, s->crew->members), first, FORM_PLAIN), in, NULL);
+    }
+    await_everywhere(s, summed);
+    return add_task(s, DO_NORM, 0, new_slot(s, in->tiles, first, form_for(s, s->op)), in, summed);
 }
 
 /* It runs where the newer input was made, which needs no barrier if the other is older or is there too. */
-static struct slot *schedule_elementwise(struct scheduler *s, enum formula formula, struct slot *a, struct slot *b)
+static struct slot *schedule_elementwise(struct scheduler *s, enum formula formula, enum form form, struct slot *a,
+                                         struct slot *b)
 {
-    uint32_t first_core = (b && b->written > a->written ? b : a)->value.first_core;
-    await_own_tiles(s, a, first_core);
+    uint32_t first = (b && b->written > a->written ? b : a)->value.first_member;
+    await_own_tiles(s, a, first);
     if (b)
-        await_own_tiles(s, b, first_core);
-    struct slot *out = new_slot(s, a->tiles, first_core);
-    add_task(s, DO_ELEMENTWISE, formula, out, a, b);
+        await_own_tiles(s, b, first);
+    return add_task(s, DO_ELEMENTWISE, formula, new_slot(s, a->tiles, first, form), a, b);
+}
+
+/* Cores that are free in this phase come first, since it lasts as long as its busiest. Then those that have streamed
+ * least: fetchers run ahead over several ops, so it is the running totals that must be even. */
+static uint32_t deal_stripes(struct scheduler *s, const struct stored *stored, uint32_t tiles, uint32_t matrices)
+{
+    enum { PHASE_WEIGHT = 1 << 12 };
+    uint32_t members = s->crew->members;
+    uint32_t n_banks = s->layout->n_banks;
+    uint64_t loads[MAX_CORES] = {0};
+    for (uint32_t member = 0; member < members; member++)
+        loads[member] = s->in_phase[member] * PHASE_WEIGHT + s->streamed[member];
+    bool follows_banks = !is_wide(s->crew) && members >= n_banks;
+    uint32_t first = idlest_start(loads, members, tiles, follows_banks ? stored->stripes.first_bank : 0,
+                                  follows_banks ? n_banks : 1);
+    for (uint32_t member = 0; member < members; member++) {
+        uint64_t bytes = (uint64_t)share_of(first, tiles, member, members).count * stored->stripe_bytes * matrices;
+        s->in_phase[member] += bytes;
+        s->streamed[member] += bytes;
+    }
+    return first;
+}
+
+/* Gives each of the ops that a matmul stands for its run of the output, and returns the last. */
+static struct slot *divide_output(struct scheduler *s, const struct stored *stored, struct slot *whole)
+{
+    struct slot *part = whole;
+    for (uint32_t i = 0, place = whole->value.first_member; stored->joined > 0 && i <= stored->joined;
+         place += stored[i++].count) {
+        part = s->buffers[s->op[i].out] = new_slot(s, stored[i].count, place % s->crew->members, FORM_PLAIN);
+        part->value.address = place / s->crew->members * s->crew->tile_bytes;
+        part->bytes = 0;
+        part->whole = whole;
+    }
+    return part;
+}
+
+/* Takes in the ops that are joined to it or can be its ending, and leaves the last of them in hand. */
+static struct slot *schedule_matmul(struct scheduler *s, struct slot *in)
+{
+    uint32_t index = index_of(s, s->op);
+    const struct stored *stored = &s->storage->ops[index];
+    bool is_gate = starts_swiglu(s->plan, index) && stored[0].encoding.format == stored[1].encoding.format;
+    enum ending ending = is_gate ? ENDING_SWIGLU : starts_add(s->plan, index) ? ENDING_ADD : ENDING_NONE;
+    const struct op *last = s->op + (is_gate ? 2 : ending == ENDING_ADD ? 1 : stored->joined);
+    struct slot *addend = ending == ENDING_ADD ? value_of(s, last->in[last->in[0] == s->op->out]) : NULL;
+    if (!in->operand)
+        in->operand = schedule_elementwise(s, FORMULA_COPY, operand_form(s->crew), in, NULL);
+    await_everywhere(s, in->operand);
+    if (addend)
+        await_everywhere(s, addend);
+    uint32_t tiles = 0;
+    for (uint32_t i = 0; i <= stored->joined; i++)
+        tiles += stored[i].count;
+    struct slot *out = new_slot(s, tiles, deal_stripes(s, stored, tiles, is_gate ? 2 : 1),
+                                stored->joined ? FORM_PLAIN : form_for(s, last));
+    add_task(s, is_wide(s->crew) ? DO_BLOCKED_MATMUL : DO_MATMUL, ending, out, in->operand, addend);
+    out = divide_output(s, stored, out);
+    s->op = last;
     return out;
 }
 
-/* The value made in this phase that the next op combines this one's output with, such as the gate for "up". */
-static const struct slot *partner_of_output(const struct scheduler *s)
+static void schedule_angles(struct scheduler *s, const struct op *turn)
 {
-    const struct op *next = s->op + 1;
-    if (next == s->plan->ops + s->plan->n_ops || (next->kind != OP_ADD && next->kind != OP_SWIGLU) ||
-        (next->in[0] == s->op->out) == (next->in[1] == s->op->out))
-        return NULL;
-    const struct slot *partner = s->buffers[next->in[next->in[0] == s->op->out]];
-    return partner->written == s->phase ? partner : NULL;
+    const struct op *in_hand = s->op;
+    s->op = turn;
+    s->rope = turn->rope;
+    s->rope_angles = schedule_embed(s, KEY_POSITION, s->rope->head_size / TILE_SIDE);
+    s->op = in_hand;
 }
 
-static struct slot *schedule_matmul(struct scheduler *s)
+static struct slot *schedule_rope(struct scheduler *s, struct slot *in)
 {
-    struct slot *in = input(s, 0);
-    struct encoding encoding = choose_encoding(s->op->weight);
-    if (is_quantised(encoding.format)) {
-        if (!in->shrunk)
-            in->shrunk = schedule_elementwise(s, FORMULA_SHRINK, in, NULL);
-        in = in->shrunk;
-    }
-    await_everywhere(s, in);
-    const struct slot *partner = partner_of_output(s);
-    uint32_t tiles = tiles_of(s, s->op->out);
-    assert(s->n_cores > 0);
-    uint32_t first_core = partner ? partner->value.first_core : idlest_cores(s, tiles);
-    for (uint32_t core = 0; core < s->n_cores; core++)
-        s->streamed[core] +=
-            share_of(first_core, tiles, core, s->n_cores).count * tensor_row_bytes(s->op->weight) * TILE_SIDE;
-    struct slot *out = new_slot(s, tiles, first_core);
-    add_task(s, DO_MATMUL, 0, out, in, NULL)->encoding = encoding;
-    return out;
-}
-
-static struct slot *schedule_rope(struct scheduler *s)
-{
-    if (s->rope != s->op->rope) {
-        s->rope = s->op->rope;
-        s->rope_angles = schedule_embed(s, KEY_POSITION, s->rope->head_size / TILE_SIDE);
-    }
-    struct slot *in = input(s, 0);
+    if (s->rope != s->op->rope)
+        schedule_angles(s, s->op);
     await_everywhere(s, s->rope_angles);
     if (s->rope->pairing == ROPE_HALVES)
         await_everywhere(s, in);
-    await_own_tiles(s, in, in->value.first_core);
-    struct slot *out = new_slot(s, in->tiles, in->value.first_core);
-    add_task(s, DO_ROPE, 0, out, in, s->rope_angles);
-    return out;
+    await_own_tiles(s, in, in->value.first_member);
+    return add_task(s, DO_ROPE, 0, new_slot(s, in->tiles, in->value.first_member, FORM_PLAIN), in, s->rope_angles);
 }
 
-static void schedule_append(struct scheduler *s)
+static void schedule_append(struct scheduler *s, struct slot *const parts[CACHE_PART_COUNT])
 {
     if (s->cache_phases[s->op->cache] == s->phase)
-        s->phase++;
-    for (int part = 0; part < CACHE_PART_COUNT; part++) {
-        struct slot *in = input(s, part);
-        await_own_tiles(s, in, in->value.first_core);
-        add_task(s, DO_APPEND, (uint32_t)part, NULL, in, NULL);
+        end_phase(s);
+    for (uint32_t part = 0; part < CACHE_PART_COUNT; part++) {
+        await_own_tiles(s, parts[part], parts[part]->value.first_member);
+        add_task(s, DO_APPEND, part, NULL, parts[part], NULL);
     }
     s->cache_phases[s->op->cache] = s->phase;
 }
 
-uint32_t partials_per_head(const struct slot *partials, uint32_t kv_heads, uint32_t n_cores)
+static struct slot *schedule_attention(struct scheduler *s, struct slot *queries)
 {
-    return partials->bytes / DIV_UP(kv_heads, n_cores);
-}
-
-static struct slot *schedule_attention(struct scheduler *s)
-{
-    const struct cache *cache = &s->plan->caches[s->op->cache];
-    uint32_t head_tiles = cache->head_size / TILE_SIDE;
-    struct slot *queries = input(s, 0);
+    const struct cache_shape *cache = &s->storage->caches[s->op->cache];
     await_everywhere(s, queries);
     if (s->cache_phases[s->op->cache] == s->phase)
-        s->phase++;
-
-    /* Each sequence's queries start a new strip. */
-    uint32_t group = queries->tiles / head_tiles / cache->kv_heads;
-    uint32_t sequences = MIN(s->capacity->sequences, s->capacity->rows);
-    uint32_t strips = (s->capacity->rows * group + sequences * (STRIP_ROWS - 1)) / STRIP_ROWS;
-    struct slot *partials = new_slot(s, 0, 0);
-    partials->bytes = partial_bytes(head_tiles, strips) * DIV_UP(cache->kv_heads, s->n_cores);
+        end_phase(s);
+    struct slot *partials = new_slot(s, 1, 0, FORM_PLAIN);
+    uint32_t n_cores = s->layout->crews[NARROW].members;
+    uint32_t group = queries->tiles / cache->head_tiles / cache->kv_heads;
+    partials->bytes = partials_room(s->crew, gang_size(cache->kv_heads, n_cores), cache->head_tiles, group) *
+                      DIV_UP(cache->kv_heads, n_cores);
     add_task(s, DO_ATTEND, 0, partials, queries, NULL);
 
-    await_everywhere(s, partials);
-    struct slot *out = new_slot(s, queries->tiles, queries->value.first_core);
+    if (!is_wide(s->crew))
+        await_everywhere(s, partials);
+    struct slot *out = new_slot(s, queries->tiles, queries->value.first_member, form_for(s, s->op));
     out->scattered = true;
-    add_task(s, DO_MERGE, 0, out, partials, NULL);
-    return out;
+    return add_task(s, DO_MERGE, 0, out, partials, NULL);
 }
 
-/* Returns the op's output, if it has one. */
+/* Returns the output of the op that is then in hand, if it has one. */
 static struct slot *schedule_op(struct scheduler *s)
 {
-    switch (s->op->kind) {
-    case OP_EMBED:
+    if (s->op->kind == OP_EMBED)
         return schedule_embed(s, KEY_TOKEN, tiles_of(s, s->op->out));
+    struct slot *a = value_of(s, s->op->in[0]);
+    switch (s->op->kind) {
     case OP_RMS_NORM:
-        return schedule_norm(s);
+        return schedule_norm(s, a);
     case OP_MATMUL:
-        return schedule_matmul(s);
+        return schedule_matmul(s, a);
     case OP_ROPE:
-        return schedule_rope(s);
+        return schedule_rope(s, a);
     case OP_CACHE_APPEND:
-        schedule_append(s);
-        break;
+        schedule_append(s, (struct slot *[]){a, value_of(s, s->op->in[1])});
+        return NULL;
     case OP_ATTENTION:
-        return schedule_attention(s);
-    case OP_ADD:
-        return schedule_elementwise(s, FORMULA_ADD, input(s, 0), input(s, 1));
-    case OP_SWIGLU:
-        return schedule_elementwise(s, FORMULA_SWIGLU, input(s, 0), input(s, 1));
-    case OP_KIND_COUNT:
-        break;
+        return schedule_attention(s, a);
+    default:
+        return schedule_elementwise(s, s->op->kind == OP_ADD ? FORMULA_ADD : FORMULA_SWIGLU, form_for(s, s->op), a,
+                                    value_of(s, s->op->in[1]));
     }
-    return NULL;
 }
 
-static void schedule_ops(struct scheduler *s)
+static void schedule_section(struct scheduler *s, const struct op *end)
 {
-    for (s->op = s->plan->ops; s->op < s->plan->ops + s->plan->n_ops; s->op++) {
+    /* The first angles need nothing, and are ready in time if they come first. */
+    s->rope = NULL;
+    for (const struct op *op = s->op; op < end && !s->rope; op++)
+        if (op->rope)
+            schedule_angles(s, op);
+    for (; s->op < end; s->op++) {
         struct slot *out = schedule_op(s);
         if (out)
             s->buffers[s->op->out] = out;
     }
+}
+
+static void schedule_ops(struct scheduler *s)
+{
+    s->op = s->plan->ops;
+    schedule_section(s, s->plan->ops + s->plan->first_head_op);
+    s->in_head = true;
+    s->crew = &s->layout->crews[NARROW];
+    if (is_wide(s->body))
+        memset(s->streamed, 0, sizeof s->streamed);
+    schedule_section(s, s->plan->ops + s->plan->n_ops);
     s->op = NULL;
-    struct slot *logits = s->buffers[s->plan->logits];
-    await_own_tiles(s, logits, logits->value.first_core);
-    add_task(s, DO_EMIT, 0, NULL, logits, NULL);
+    add_task(s, DO_EMIT, 0, NULL, value_of(s, s->plan->logits), NULL);
     s->schedule->n_phases = s->phase + 1;
 }
 
@@ -267,20 +301,24 @@ static void schedule_ops(struct scheduler *s)
 static void assign_addresses(struct schedule *schedule)
 {
     for (struct slot *slot = schedule->slots; slot < schedule->slots + schedule->n_slots; slot++) {
-        uint64_t address = L1_PLAN;
+        if (slot->whole) {
+            slot->value.address += slot->whole->value.address;
+            continue;
+        }
+        uint64_t address = 0;
         for (bool moved = true; moved && address < L1_BYTES;) {
             moved = false;
             for (const struct slot *other = schedule->slots; other < slot; other++) {
                 uint64_t other_end = (uint64_t)other->value.address + other->bytes;
-                if (other->last_read >= slot->written && other->value.address < address + slot->bytes &&
-                    address < other_end) {
+                if (!other->whole && other->last_read >= slot->written &&
+                    other->value.address < address + slot->bytes && address < other_end) {
                     address = other_end;
                     moved = true;
                 }
             }
         }
         slot->value.address = (uint32_t)address;
-        schedule->l1_bytes = MAX(schedule->l1_bytes, address + slot->bytes - L1_PLAN);
+        schedule->l1_bytes = MAX(schedule->l1_bytes, address + slot->bytes);
     }
 }
 
@@ -288,8 +326,6 @@ static void assign_addresses(struct schedule *schedule)
 
 static ingot_status check_op(const struct plan *plan, const struct op *op, ingot_error *err)
 {
-    if (op->weight && op->weight->type > WEIGHT_Q4_0)
-        return FAIL(err, INGOT_UNSUPPORTED, "Tensix does not run %s weights", weight_traits[op->weight->type].name);
     if (op->kind == OP_ROPE) {
         uint32_t unit = op->rope->pairing == ROPE_HALVES ? 2 * TILE_SIDE : TILE_SIDE;
         if (op->rope->head_size % unit != 0)
@@ -297,6 +333,8 @@ static ingot_status check_op(const struct plan *plan, const struct op *op, ingot
                         unit, op->rope->head_size);
     }
     if (op->kind == OP_ATTENTION) {
+        if (!(op->scale > 0))
+            return FAIL(err, INGOT_UNSUPPORTED, "attention on Tensix needs a scale above zero, not %g", op->scale);
         const struct cache *cache = &plan->caches[op->cache];
         uint32_t group = plan->buffers[op->out].width / cache->head_size / cache->kv_heads;
         if (group > MAX_GROUP)
@@ -306,7 +344,7 @@ static ingot_status check_op(const struct plan *plan, const struct op *op, ingot
     return INGOT_OK;
 }
 
-static ingot_status check_plan(const struct plan *plan, ingot_error *err)
+ingot_status check_schedulable(const struct plan *plan, ingot_error *err)
 {
     for (uint32_t i = 0; i < plan->n_caches; i++) {
         uint32_t size = plan->caches[i].head_size;
@@ -322,19 +360,19 @@ static ingot_status check_plan(const struct plan *plan, ingot_error *err)
     return INGOT_OK;
 }
 
-ingot_status schedule_plan(const struct plan *plan, const struct capacity *capacity, uint32_t n_cores,
-                           struct schedule *schedule, ingot_error *err)
+ingot_status schedule_plan(const struct plan *plan, const struct storage *storage, const struct core_layout *layout,
+                           enum mode mode, struct schedule *schedule, ingot_error *err)
 {
-    *schedule = (struct schedule){0};
-    TRY(check_plan(plan, err));
-    size_t most_tasks = (size_t)plan->n_ops * MAX_TASKS_PER_OP + 1;
-    schedule->tasks = calloc(most_tasks, sizeof *schedule->tasks);
-    schedule->slots = calloc(most_tasks, sizeof *schedule->slots);
+    size_t most_tasks = ((size_t)plan->n_ops + 1) * MAX_TASKS_PER_OP;
+    *schedule = (struct schedule){.tasks = calloc(most_tasks, sizeof *schedule->tasks),
+                                  .slots = calloc(most_tasks, sizeof *schedule->slots)};
     struct scheduler s = {
         .schedule = schedule,
         .plan = plan,
-        .capacity = capacity,
-        .n_cores = n_cores,
+        .storage = storage,
+        .layout = layout,
+        .body = &layout->crews[mode],
+        .crew = &layout->crews[mode],
         .phase = 1, /* in phase 0 the hub hands out the step record */
         .buffers = calloc(plan->n_buffers, sizeof(struct slot *)),
         .cache_phases = calloc(plan->n_caches + 1, sizeof(uint32_t)),

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+enum { ITEM_VALUES = ITEM_TILES * TILE_SIDE };
 enum { FP16_MAGNITUDE = 0x7FFF, FP16_MANTISSA_BITS = 10, FP16_INFINITY = 0x7C00, FP16_TOP_EXPONENT = 15 };
 
 static uint16_t load_half(const uint8_t *stored)
@@ -22,40 +23,53 @@ static void store_shifted(uint8_t *to, uint16_t half, int shift)
     memcpy(to, &half, sizeof half);
 }
 
-/* ---- One output's part of one weight tile, for each stored type ---- */
+/* ---- One output's part of an item, for each stored type ---- */
 
-struct tile_column {
-    uint8_t *tile, *scale;
-    uint32_t output;
-    uint32_t inputs; /* fewer than 32 in the last tile of an odd width */
+struct item_column {
+    uint8_t *item;
+    uint32_t tiles, output;
+    uint32_t inputs; /* fewer than the tiles have room for, at the end of an odd width */
+    enum weight_type type;
     struct encoding encoding;
 };
 
-static inline void put_plain(const uint8_t *stored, const struct tile_column *to, size_t value_bytes)
+static uint8_t *tile_of(const struct item_column *to, uint32_t tile)
 {
-    for (uint32_t input = 0; input < to->inputs; input++)
-        memcpy(to->tile + weight_index(input, to->output) * value_bytes, stored + input * value_bytes, value_bytes);
+    return to->item + tile * weight_tile_bytes(to->encoding.format);
 }
 
-static void put_f32(const uint8_t *stored, const struct tile_column *to)
+static void put_scale(const struct item_column *to, uint32_t row, uint16_t scale)
+{
+    store_shifted(tile_of(to, to->tiles) + row * TILE_SCALE_BYTES + to->output * sizeof scale, scale,
+                  to->encoding.shift);
+}
+
+static inline void put_plain(const uint8_t *stored, const struct item_column *to, size_t value_bytes)
+{
+    for (uint32_t input = 0; input < to->inputs; input++)
+        memcpy(to->item + (input / TILE_SIDE * TILE_VALUES + weight_index(input % TILE_SIDE, to->output)) * value_bytes,
+               stored + input * value_bytes, value_bytes);
+}
+
+static void put_f32(const uint8_t *stored, const struct item_column *to)
 {
     put_plain(stored, to, sizeof(float));
 }
 
-static void put_bf16(const uint8_t *stored, const struct tile_column *to)
+static void put_bf16(const uint8_t *stored, const struct item_column *to)
 {
     put_plain(stored, to, sizeof(uint16_t));
 }
 
-static void put_f16(const uint8_t *stored, const struct tile_column *to)
+static void put_f16(const uint8_t *stored, const struct item_column *to)
 {
-    float values[TILE_SIDE];
+    float values[ITEM_VALUES];
     weight_traits[WEIGHT_F16].to_float(stored, values, to->inputs);
     if (to->encoding.format == WEIGHTS_FP32) {
         put_f32((const uint8_t *)values, to);
         return;
     }
-    uint16_t halves[TILE_SIDE];
+    uint16_t halves[ITEM_VALUES];
     weight_traits[WEIGHT_BF16].from_float(values, halves, to->inputs);
     put_bf16((const uint8_t *)halves, to);
 }
@@ -66,31 +80,96 @@ static uint8_t sign_and_magnitude(int code, int sign_bit)
     return (uint8_t)(code < 0 ? sign_bit | -code : code);
 }
 
-static void put_q8_0(const uint8_t *stored, const struct tile_column *to)
+static void put_bytes(const struct item_column *to, uint32_t tile, const int8_t *codes, uint16_t scale)
 {
-    const int8_t *codes = (const int8_t *)stored + offsetof(struct block_q8_0, codes);
+    uint8_t *bytes = tile_of(to, tile);
     for (uint32_t input = 0; input < QUANT_BLOCK; input++)
-        to->tile[weight_index(input, to->output)] = sign_and_magnitude(codes[input], 0x80);
-    store_shifted(to->scale, load_half(stored), to->encoding.shift);
+        bytes[weight_index(input, to->output)] = sign_and_magnitude(codes[input], 0x80);
+    put_scale(to, tile, scale);
 }
 
-static void put_q4_0(const uint8_t *stored, const struct tile_column *to)
+/* Of codes from 0 to 15, less 8. */
+static void put_nibbles(const struct item_column *to, uint32_t tile, const uint8_t *codes)
 {
-    const uint8_t *codes = stored + offsetof(struct block_q4_0, codes);
-    for (uint32_t input = 0; input < QUANT_BLOCK; input++) {
-        int code = (codes[input % (QUANT_BLOCK / 2)] >> input / (QUANT_BLOCK / 2) * 4 & 0xF) - 8;
-        to->tile[weight_index(input, to->output) / 2] |= sign_and_magnitude(code, 0x8) << to->output % 2 * 4;
+    uint8_t *bytes = tile_of(to, tile);
+    for (uint32_t input = 0; input < QUANT_BLOCK; input++)
+        bytes[weight_index(input, to->output) / 2] |= sign_and_magnitude(codes[input] - 8, 0x8) << to->output % 2 * 4;
+}
+
+static void put_q8_0(const uint8_t *stored, const struct item_column *to)
+{
+    for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q8_0))
+        put_bytes(to, tile, (const int8_t *)stored + offsetof(struct block_q8_0, codes), load_half(stored));
+}
+
+static void put_q4_0(const uint8_t *stored, const struct item_column *to)
+{
+    for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q4_0)) {
+        uint8_t codes[QUANT_BLOCK];
+        for (uint32_t i = 0; i < QUANT_BLOCK; i++)
+            codes[i] =
+                stored[offsetof(struct block_q4_0, codes) + i % (QUANT_BLOCK / 2)] >> i / (QUANT_BLOCK / 2) * 4 & 0xF;
+        put_nibbles(to, tile, codes);
+        put_scale(to, tile, load_half(stored));
     }
-    store_shifted(to->scale, load_half(stored), to->encoding.shift);
+}
+
+static void put_q4_k(const uint8_t *stored, const struct item_column *to)
+{
+    _Static_assert((int)SUB_BLOCKS == (int)ITEM_TILES, "an item is one block of each output");
+    const struct block_q4_k *block = (const struct block_q4_k *)stored;
+    memset(tile_of(to, ITEM_TILES), BYTE_EXPONENT, NESTED_EXPONENT_BYTES);
+    uint8_t *scales = tile_of(to, ITEM_TILES) + NESTED_EXPONENT_BYTES + to->output;
+    for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
+        uint8_t codes[QUANT_BLOCK];
+        q4_k_codes(block, tile, codes);
+        put_nibbles(to, tile, codes);
+        scales[tile * TILE_SIDE] = (uint8_t)q4_k_scale(block, tile);
+        scales[(ITEM_TILES + tile) * TILE_SIDE] = (uint8_t)q4_k_minimum(block, tile);
+    }
+    uint32_t factors = NESTED_EXPONENT_BYTES / TILE_SCALE_BYTES + ITEM_TILES;
+    put_scale(to, factors, block->scale);
+    put_scale(to, factors + 1, block->minimum_scale);
+}
+
+/* Any other type becomes Q8_0. The scale is rounded first, in its shifted range, so that only the codes add an error.
+ */
+static void put_widened(const uint8_t *stored, const struct item_column *to)
+{
+    float values[ITEM_VALUES];
+    weight_traits[to->type].to_float(stored, values, to->inputs);
+    struct item_column shifted = *to;
+    shifted.encoding.shift = 0;
+    float gain = ldexpf(1, to->encoding.shift);
+    for (uint32_t tile = 0; tile < to->tiles; tile++) {
+        const float *block = values + tile * QUANT_BLOCK;
+        float extreme = 0;
+        for (uint32_t i = 0; i < QUANT_BLOCK; i++)
+            extreme = fabsf(block[i]) > fabsf(extreme) ? block[i] : extreme;
+        /* Onto -128, which keeps a narrower type's steps exact where its extreme was its lowest code. */
+        uint16_t scale = f16_of_float(extreme * gain / INT8_MIN);
+        float inverse = scale & FP16_INFINITY ? gain / float_of_f16(scale) : 0;
+        int8_t codes[QUANT_BLOCK];
+        for (uint32_t i = 0; i < QUANT_BLOCK; i++)
+            codes[i] = (int8_t)MIN(MAX(lrintf(block[i] * inverse), INT8_MIN), INT8_MAX);
+        put_bytes(&shifted, tile, codes, scale);
+    }
 }
 
 static const struct tiling {
     enum weight_format format;
-    void (*put)(const uint8_t *stored, const struct tile_column *to);
+    void (*put)(const uint8_t *stored, const struct item_column *to);
+    uint32_t scale_offset, scales; /* the fp16 scales in a stored block */
+    int headroom_log2;             /* how much larger than those a scale on the card may be */
 } tilings[WEIGHT_TYPE_COUNT] = {
-    [WEIGHT_F32] = {WEIGHTS_FP32, put_f32},   [WEIGHT_F16] = {WEIGHTS_FP32, put_f16},
-    [WEIGHT_BF16] = {WEIGHTS_BF16, put_bf16}, [WEIGHT_Q8_0] = {WEIGHTS_INT8, put_q8_0},
-    [WEIGHT_Q4_0] = {WEIGHTS_INT4, put_q4_0},
+    [WEIGHT_F32] = {WEIGHTS_FP32, .put = put_f32},
+    [WEIGHT_F16] = {WEIGHTS_FP32, .put = put_f16},
+    [WEIGHT_BF16] = {WEIGHTS_BF16, .put = put_bf16},
+    [WEIGHT_Q8_0] = {WEIGHTS_INT8, put_q8_0, .scales = 1},
+    [WEIGHT_Q4_0] = {WEIGHTS_INT4, put_q4_0, .scales = 1},
+    [WEIGHT_Q4_K] = {WEIGHTS_INT4_NESTED, put_q4_k, .scales = 2},
+    [WEIGHT_Q6_K] = {WEIGHTS_INT8, put_widened, offsetof(struct block_q6_k, scale), .scales = 1, .headroom_log2 = 5},
+    [WEIGHT_Q5_0] = {WEIGHTS_INT8, put_widened, .scales = 1, .headroom_log2 = -3},
 };
 
 /* ---- Matmul weights ---- */
@@ -107,35 +186,34 @@ static bool is_exact_in_bf16(const struct tensor *weight)
 /* Brings the largest scale to the top of fp16's range. */
 static int scale_shift(const struct tensor *weight)
 {
+    const struct tiling *tiling = &tilings[weight->type];
+    const uint8_t *scales = (const uint8_t *)weight->data + tiling->scale_offset;
     uint16_t largest = 0;
     size_t bytes = tensor_bytes(weight);
-    size_t block_bytes = weight_traits[weight->type].block_bytes;
-    for (size_t offset = 0; offset < bytes; offset += block_bytes)
-        largest = MAX(largest, load_half((const uint8_t *)weight->data + offset) & FP16_MAGNITUDE);
-    return largest > 0 && largest < FP16_INFINITY ? FP16_TOP_EXPONENT - ilogbf(float_of_f16(largest)) : 0;
+    for (size_t offset = 0; offset < bytes; offset += weight_traits[weight->type].block_bytes)
+        for (size_t i = 0; i < tiling->scales; i++)
+            largest = MAX(largest, load_half(scales + offset + i * sizeof largest) & FP16_MAGNITUDE);
+    if (largest == 0 || largest >= FP16_INFINITY)
+        return 0;
+    return FP16_TOP_EXPONENT - ilogbf(float_of_f16(largest)) - tiling->headroom_log2;
 }
 
 /* The matrix unit multiplies fp16 only by fp16, which activations can overflow. So fp16 weights are widened, unless
  * they fit bfloat16, as those of a model trained in it do. */
-struct encoding choose_encoding(const struct tensor *weight)
+struct encoding choose_encoding(const struct tensor *weight, bool values_matter)
 {
     enum weight_format format = tilings[weight->type].format;
     if (weight->type == WEIGHT_F16 && is_exact_in_bf16(weight))
         format = WEIGHTS_BF16;
-    return (struct encoding){format, is_quantised(format) ? scale_shift(weight) : 0};
+    return (struct encoding){format, is_quantised(format) && values_matter ? scale_shift(weight) : 0};
 }
 
-float encoding_scale(struct encoding encoding)
+float encoding_factor(struct encoding encoding)
 {
-    if (!is_quantised(encoding.format))
-        return 1;
-    int unit_log2 = encoding.format == WEIGHTS_INT8 ? INT8_UNIT_LOG2 : INT4_UNIT_LOG2;
-    return ldexpf(1, -encoding.shift - unit_log2 - INTEGER_INPUT_LOG2);
-}
-
-static uint32_t first_column(struct columns columns, uint32_t index)
-{
-    return (columns.share.first + index * columns.stride) * TILE_SIDE;
+    int unit_log2 = !is_quantised(encoding.format)    ? 0
+                    : encoding.format == WEIGHTS_INT8 ? INT8_UNIT_LOG2
+                                                      : INT4_UNIT_LOG2;
+    return ldexpf(1, -encoding.shift - unit_log2 - SHRINK_LOG2);
 }
 
 static size_t stored_bytes(const struct tensor *tensor, uint32_t values)
@@ -144,56 +222,43 @@ static size_t stored_bytes(const struct tensor *tensor, uint32_t values)
     return (size_t)(values / traits->block_values) * traits->block_bytes;
 }
 
-static void put_tile(const struct tensor *weight, uint32_t first_output, uint32_t first_input, struct tile_column to)
+void tilize_matrix(const struct tensor *weight, struct encoding encoding, uint32_t stripe, uint8_t *out)
 {
-    const uint8_t *stored = tensor_row(weight, first_output) + stored_bytes(weight, first_input);
-    size_t row_bytes = tensor_row_bytes(weight);
-    to.inputs = MIN(weight->columns - first_input, TILE_SIDE);
-    for (; to.output < MIN(weight->rows - first_output, TILE_SIDE); to.output++, to.scale += sizeof(uint16_t))
-        tilings[weight->type].put(stored + to.output * row_bytes, &to);
-}
-
-void tilize_matmul(const struct tensor *weight, struct encoding encoding, struct columns columns, uint8_t *out)
-{
-    struct matmul shape = {.format = encoding.format, .in_tiles = DIV_UP(weight->columns, TILE_SIDE)};
-    struct weight_stream stream = matmul_weights(&shape, columns.share.count);
-    size_t tile_bytes = weight_tile_bytes(shape.format);
-    for (uint32_t pass = 0; pass < stream.passes; pass++) {
-        uint32_t tiles = pass_tiles(columns.share.count, pass);
-        for (uint32_t item = 0; item < stream.items; item++, out += weight_item_bytes(&stream, pass)) {
-            for (uint32_t tile = 0; tile < tiles; tile++) {
-                struct tile_column to = {
-                    .tile = out + tile * tile_bytes,
-                    .scale = is_quantised(shape.format) ? out + tiles * tile_bytes + tile * TILE_SCALE_BYTES : out,
-                    .encoding = encoding,
-                };
-                put_tile(weight, first_column(columns, pass * PASS_TILES + tile), item * TILE_SIDE, to);
-            }
-        }
+    uint32_t outputs = MIN(weight->rows - stripe * TILE_SIDE, TILE_SIDE);
+    for (uint32_t first = 0; first < weight->columns;
+         first += ITEM_VALUES, out += item_bytes(encoding.format, ITEM_TILES)) {
+        uint32_t inputs = MIN(weight->columns - first, ITEM_VALUES);
+        struct item_column to = {out, DIV_UP(inputs, TILE_SIDE), 0, inputs, weight->type, encoding};
+        for (; to.output < outputs; to.output++)
+            tilings[weight->type].put(tensor_row(weight, stripe * TILE_SIDE + to.output) + stored_bytes(weight, first),
+                                      &to);
     }
 }
 
 /* ---- Tables ---- */
 
-void tilize_table(const struct tensor *table, struct columns columns, float *out)
+void tilize_table(const struct tensor *table, uint32_t stripe, float *out)
 {
-    for (uint32_t row = 0; row < table->rows; row++) {
-        for (uint32_t index = 0; index < columns.share.count; index++, out += TILE_SIDE) {
-            uint32_t column = first_column(columns, index);
-            weight_traits[table->type].to_float(tensor_row(table, row) + stored_bytes(table, column), out,
-                                                MIN(table->columns - column, TILE_SIDE));
-        }
+    uint32_t column = stripe * TILE_SIDE;
+    uint32_t width = MIN(table->columns - column, TILE_SIDE);
+    uint32_t block = weight_traits[table->type].block_values;
+    uint32_t skipped = column % block;
+    float values[K_BLOCK];
+    for (uint32_t row = 0; row < table->rows; row++, out += TILE_SIDE) {
+        weight_traits[table->type].to_float(tensor_row(table, row) + stored_bytes(table, column), values,
+                                            MAX(width, block));
+        memcpy(out, values + skipped, width * sizeof *out);
     }
 }
 
 /* Turning on from one position to the next, in double precision, is as exact as fp32 can tell, and needs no sine. */
-static void put_angles(const struct rope *rope, uint32_t positions, uint32_t first, size_t row_values, float *out)
+void tilize_angles(const struct rope *rope, uint32_t positions, uint32_t stripe, float *out)
 {
     double cosine[TILE_SIDE], sine[TILE_SIDE], step_cosine[TILE_SIDE], step_sine[TILE_SIDE];
     bool wants_sine[TILE_SIDE];
     uint32_t pairs = rope->head_size / 2;
     for (uint32_t i = 0; i < TILE_SIDE; i++) {
-        uint32_t column = first + i;
+        uint32_t column = stripe * TILE_SIDE + i;
         double frequency = rope->frequencies[rope->pairing == ROPE_HALVES ? column % pairs : column / 2];
         wants_sine[i] = rope->pairing == ROPE_HALVES ? column >= pairs : column % 2;
         cosine[i] = 1;
@@ -201,7 +266,7 @@ static void put_angles(const struct rope *rope, uint32_t positions, uint32_t fir
         step_cosine[i] = cos(frequency);
         step_sine[i] = sin(frequency);
     }
-    for (uint32_t position = 0; position < positions; position++, out += row_values) {
+    for (uint32_t position = 0; position < positions; position++, out += TILE_SIDE) {
         for (uint32_t i = 0; i < TILE_SIDE; i++) {
             out[i] = (float)(wants_sine[i] ? sine[i] : cosine[i]);
             double next_cosine = cosine[i] * step_cosine[i] - sine[i] * step_sine[i];
@@ -209,13 +274,6 @@ static void put_angles(const struct rope *rope, uint32_t positions, uint32_t fir
             cosine[i] = next_cosine;
         }
     }
-}
-
-void tilize_angles(const struct rope *rope, uint32_t positions, struct columns columns, float *out)
-{
-    for (uint32_t index = 0; index < columns.share.count; index++)
-        put_angles(rope, positions, first_column(columns, index), (size_t)columns.share.count * TILE_SIDE,
-                   out + (size_t)index * TILE_SIDE);
 }
 
 /* ---- Cache ---- */

@@ -1,15 +1,26 @@
 /* Compute is one program, built three times: for the unpack, math and pack processors. All three walk through the
  * same calls, and each issues only the instructions of its own units. */
-#include "tensix/kernels/job.h"
+#include "tensix/kernels/operands.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/ring.h"
-#include "tensix/kernels/units/units.h"
 
 static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
-    [DO_NORM] = norm_compute,   [DO_MATMUL] = matmul_compute, [DO_ELEMENTWISE] = elementwise_compute,
-    [DO_ROPE] = rope_compute,   [DO_APPEND] = append_compute, [DO_ATTEND] = attend_compute,
+    [DO_SQUARES] = squares_compute,
+    [DO_NORM] = norm_compute,
+    [DO_MATMUL] = matmul_compute,
+    [DO_BLOCKED_MATMUL] = blocked_compute,
+    [DO_ELEMENTWISE] = elementwise_compute,
+    [DO_ROPE] = rope_compute,
+    [DO_APPEND] = append_compute,
+    [DO_ATTEND] = attend_compute,
     [DO_MERGE] = merge_compute,
 };
+
+static void start_step(void)
+{
+    if (job.restarts)
+        rings_restart(job.mode);
+    ring_ends[RING_KEPT].place = (struct ring_place){0};
+}
 
 void kernel_main(void)
 {
@@ -18,9 +29,10 @@ void kernel_main(void)
         drain();
         job_finish();
         const struct descriptor *descriptor = job_take();
+        if (job.index == 0)
+            start_step();
         if (job.strips > 0 && parts[descriptor->op])
             parts[descriptor->op](descriptor);
-        if (ON_UNPACK)
-            ring_log_waits();
+        log_waits();
     }
 }

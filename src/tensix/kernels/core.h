@@ -4,9 +4,11 @@
 #include "tensix/protocol/step_record.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 32") /* so that instructions to the coprocessor are constants */
 #define WORD_AT(address) (*(volatile uint32_t *)(address))
 
 static const struct core_layout *const core = (const struct core_layout *)L1_LAYOUT;
+static const struct constants *const constants = (const struct constants *)L1_CONSTANTS;
 static volatile struct mailbox *const mailbox = (volatile struct mailbox *)L1_MAILBOX;
 
 static inline const struct step_record *step_record(void)
@@ -14,9 +16,9 @@ static inline const struct step_record *step_record(void)
     return (const struct step_record *)core->record.address;
 }
 
-static inline const struct descriptor *queued(uint32_t index)
+static inline const struct descriptor *queued(enum mode mode, uint32_t index)
 {
-    return (const struct descriptor *)core->queue + index;
+    return (const struct descriptor *)core->modes[mode].queue + index;
 }
 
 /* The low half of the core's wall clock (BlackholeA0/TensixTile/DebugTimestamper). */
@@ -45,18 +47,13 @@ static inline bool has_reached(uint32_t counter, uint32_t target)
     return (int32_t)(counter - target) >= 0;
 }
 
-/* The reader's background work: see feed.h. */
-void keep_feeding(void);
-
-/* The one way to wait. The reader never waits idly, so weights go on arriving through every barrier. */
-#define WAIT_UNTIL(condition)                  \
-    do {                                       \
-        do {                                   \
-            fence();                           \
-            if (PROCESSOR == PROCESSOR_READER) \
-                keep_feeding();                \
-        } while (!(condition));                \
-        fence();                               \
+/* What is read afterwards is no older than the condition. */
+#define WAIT_UNTIL(condition)              \
+    do {                                   \
+        do                                 \
+            fence();                       \
+        while (!(condition));              \
+        __asm__ volatile("" ::: "memory"); \
     } while (0)
 
 _Noreturn void kernel_main(void);

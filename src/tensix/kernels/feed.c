@@ -1,93 +1,88 @@
 #include "tensix/kernels/feed.h"
 
-#include "tensix/kernels/job.h"
-#include "tensix/kernels/prefetch.h"
 #include "tensix/kernels/ring.h"
 
-enum { FEED_COUNT = RING_CACHE + 1, BLOCKS_IN_FLIGHT = 4 };
+/* Each block in flight has a tag of its own. */
+static struct {
+    enum ring_id ring;
+    uint32_t passed;
+} flights[FEED_TAGS];
+static uint32_t closed, pushed; /* blocks, ever */
 
-_Static_assert(FEED_COUNT *BLOCKS_IN_FLIGHT <= TAG_DIRECT, "each block in flight needs its own tag");
-
-static struct feed {
-    uint32_t closed, pushed; /* blocks, ever */
-    uint32_t block_pages;    /* changes only between jobs, when nothing is in flight */
-    uint32_t reads;          /* into the open block */
-} feeds[FEED_COUNT];
-
-static uint32_t tag_of(enum ring_id ring, uint32_t block)
+bool feed_is_idle(void)
 {
-    return ring * BLOCKS_IN_FLIGHT + block % BLOCKS_IN_FLIGHT;
-}
-
-static bool has_landed(enum ring_id ring, uint32_t block)
-{
-    return noc_reads_landed(ring == RING_OPERANDS ? NOC_CORES : NOC_MEMORY, tag_of(ring, block));
+    return pushed == closed;
 }
 
 void keep_feeding(void)
 {
-    for (enum ring_id ring = 0; ring < (enum ring_id)FEED_COUNT; ring++) {
-        struct feed *feed = &feeds[ring];
-        if (feed->pushed != feed->closed && has_landed(ring, feed->pushed)) {
-            feed->pushed++;
-            ring_push(ring, feed->block_pages);
-        }
+    for (; !feed_is_idle() && noc_reads_landed(pushed % FEED_TAGS); pushed++)
+        mailbox->rings[flights[pushed % FEED_TAGS].ring].pushed = flights[pushed % FEED_TAGS].passed;
+}
+
+uint32_t feed_open(enum ring_id ring, uint32_t bytes)
+{
+    uint32_t address = ring_advance(ring, bytes);
+    FEED_UNTIL(closed - pushed < FEED_TAGS && ring_has_room(ring));
+    return address;
+}
+
+__attribute__((noinline)) void feed_read(struct remote from, uint32_t to, uint32_t bytes)
+{
+    noc_read(from, to, bytes, closed % FEED_TAGS);
+}
+
+__attribute__((noinline)) void feed_tiles(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes)
+{
+    struct tile_walk near = *walk;
+    for (uint32_t end = to + tiles * bytes, tag = closed % FEED_TAGS; to < end; to += bytes)
+        noc_read(tile_walk_next(&near), to, bytes, tag);
+    *walk = near;
+}
+
+void feed_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t tile_bytes, uint32_t rows)
+{
+    struct tile_walk near = *walk;
+    for (uint32_t tag = closed % FEED_TAGS; tiles > 0; tiles--, to += tile_bytes) {
+        struct remote from = tile_walk_next(&near);
+        noc_read(from, to, rows * HALF_ROW_BYTES, tag);
+        noc_read(moved_by(from, HALF_STRIP_BYTES), to + HALF_STRIP_BYTES, rows * HALF_ROW_BYTES, tag);
     }
-    prefetch_advance();
+    *walk = near;
 }
 
-bool feed_has_room(enum ring_id ring, uint32_t pages)
+void feed_await_reads(void)
 {
-    return feeds[ring].closed - feeds[ring].pushed < BLOCKS_IN_FLIGHT && ring_has_room(ring, pages);
-}
-
-uint32_t feed_open(enum ring_id ring, uint32_t pages)
-{
-    feeds[ring].block_pages = pages;
-    feeds[ring].reads = 0;
-    return ring_take_room(ring, pages);
-}
-
-uint32_t feed_await_room(enum ring_id ring, uint32_t pages)
-{
-    WAIT_UNTIL(feed_has_room(ring, pages));
-    return feed_open(ring, pages);
-}
-
-void feed_read(enum ring_id ring, struct remote from, uint32_t to, uint32_t bytes)
-{
-    struct feed *feed = &feeds[ring];
-    if (++feed->reads % MAX_READS_PER_TAG == 0)
-        while (!has_landed(ring, feed->closed))
-            continue;
-    noc_read(from, to, bytes, tag_of(ring, feed->closed));
+    FEED_UNTIL(noc_reads_landed(closed % FEED_TAGS));
 }
 
 void feed_close(enum ring_id ring)
 {
-    feeds[ring].closed++;
+    flights[closed % FEED_TAGS].ring = ring;
+    flights[closed++ % FEED_TAGS].passed = ring_ends[ring].place.passed;
 }
 
-static uint32_t operand_block, operand_bytes; /* the open block, and how much of it is taken */
-
-void gather(struct remote from, uint32_t strips)
+void feed_tile(struct value value, uint32_t tile)
 {
-    if (operand_bytes == 0)
-        operand_block = feed_await_room(RING_OPERANDS, 1);
-    feed_read(RING_OPERANDS, from, operand_block + operand_bytes, strips * STRIP_BYTES);
-    operand_bytes += TILE_BYTES;
-    if (operand_bytes == OPERAND_BLOCK_BYTES)
-        gather_end();
+    struct tile_walk walk = tile_walk_from(value, tile);
+    feed_tiles(&walk, 1, feed_open(RING_TILES, job_bytes()), job_bytes());
+    feed_close(RING_TILES);
 }
 
-void gather_tile(struct value value, uint32_t tile)
+void feed_unless_own(struct value value, uint32_t tile)
 {
-    gather(in_value(value, tile, job.first_strip * STRIP_BYTES), job.strips);
+    if (owner_of(here.crew, value, tile) != here.crew->member)
+        feed_tile(value, tile);
 }
 
-void gather_end(void)
+uint32_t next_result(uint32_t bytes)
 {
-    if (operand_bytes > 0)
-        feed_close(RING_OPERANDS);
-    operand_bytes = 0;
+    const struct ring_end *end = &ring_ends[RING_RESULTS];
+    if (end->place.passed - mailbox->rings[RING_RESULTS].popped + 2 * bytes > end->ring.bytes) {
+        FEED_UNTIL(noc_writes_landed());
+        ring_pop(RING_RESULTS);
+    }
+    uint32_t address = ring_advance(RING_RESULTS, bytes);
+    FEED_UNTIL(ring_is_filled(RING_RESULTS));
+    return address;
 }

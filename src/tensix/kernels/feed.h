@@ -1,16 +1,27 @@
-/* The reader's end of the rings. It opens a block, starts reads into it, closes it, and goes on at once;
- * keep_feeding, which runs in all of its waits, pushes each block when its reads have landed. */
+/* The mover's ends of the rings. It fills a block with any number of reads, and goes on to the next: blocks are
+ * pushed as they land, whenever it waits for anything. */
 #pragma once
 
-#include "tensix/kernels/noc.h"
+#include "tensix/kernels/job.h"
 
-bool feed_has_room(enum ring_id ring, uint32_t pages);
-uint32_t feed_open(enum ring_id ring, uint32_t pages);       /* once there is room; returns the block's address */
-uint32_t feed_await_room(enum ring_id ring, uint32_t pages); /* waits for room, then opens */
-void feed_read(enum ring_id ring, struct remote from, uint32_t to, uint32_t bytes);
+void keep_feeding(void);
+bool feed_is_idle(void);
+
+#define FEED_UNTIL(condition) WAIT_UNTIL((keep_feeding(), (condition)))
+
+/* Waits for room, and returns the block's address. */
+uint32_t feed_open(enum ring_id ring, uint32_t bytes);
+void feed_read(struct remote from, uint32_t to, uint32_t bytes);
+/* The first `bytes` of a walk's next tiles, one after another. */
+void feed_tiles(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes);
+/* Both halves of some rows of one strip, from each of them. */
+void feed_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t tile_bytes, uint32_t rows);
+void feed_await_reads(void); /* of the open block, which may have only MAX_READS_PER_TAG in flight */
 void feed_close(enum ring_id ring);
 
-/* Queues strips as the next operand tile. Several share a block; gather_end sends off a block that is not full. */
-void gather(struct remote from, uint32_t strips);
-void gather_tile(struct value value, uint32_t tile); /* the job's strips of it */
-void gather_end(void);
+/* The job's strips of one of the team's tiles: for take_fed_tile, and for take_tile. */
+void feed_tile(struct value value, uint32_t tile);
+void feed_unless_own(struct value value, uint32_t tile);
+
+/* Waits for compute's next result. It stays until the writes that follow have landed. */
+uint32_t next_result(uint32_t bytes);

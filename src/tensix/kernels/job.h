@@ -1,21 +1,22 @@
-/* A core runs one descriptor at a time. The reader posts it as a job, each processor does its part, and the writer
- * finishes last. */
+/* A core runs one descriptor at a time. The mover posts it as a job, does its own part, and waits for compute's. */
 #pragma once
 
-#include "tensix/kernels/core.h"
+#include "tensix/kernels/noc.h"
 
-extern struct job job; /* the one in hand */
+/* The one in hand. The fetcher has a scope of its own, far ahead, and no job. */
+extern struct job job;
+extern struct scope here;
 
-/* Reader: waits until the last job is finished, and posts the next. */
-void job_post(struct job next);
+/* Mover. */
+void job_post(void);
+bool job_is_computed(void);
 
-/* The others: waits for the next job, and returns its descriptor. */
+/* Compute: waits for the next job, and returns its descriptor. */
 const struct descriptor *job_take(void);
 
-void job_await(uint32_t processor); /* until that processor has done its part */
 void job_finish(void);
 
-/* Notes that the job cannot be done as asked. The core's first refusal in a step goes to the host. */
+/* Mover: notes that the job cannot be done as asked. The core's first refusal in a step goes to the host. */
 void refuse(enum refusal refusal);
 
 static inline volatile struct job_times *job_times(void)
@@ -23,8 +24,60 @@ static inline volatile struct job_times *job_times(void)
     return (volatile struct job_times *)core->times.address + job.index;
 }
 
-/* The job's strips of a core's `index`th own tile of a value. */
+/* ---- Values ---- */
+
+static inline uint32_t job_bytes(void)
+{
+    return job.strips * STRIP_BYTES;
+}
+
+/* Of a core's `index`th own tile. */
 static inline uint32_t own_tile_address(struct value value, uint32_t index)
 {
-    return value.address + index * TILE_BYTES + job.first_strip * STRIP_BYTES;
+    uint32_t round = index + (here.crew->member < value.first_member);
+    return value.address + round * bytes_in_form(value.form, here.crew->tile_bytes);
+}
+
+static inline uint32_t owner_of(const struct crew *crew, struct value value, uint32_t tile)
+{
+    return (value.first_member + tile) % crew->members;
+}
+
+/* Walks a value's tiles in one team, without dividing. */
+struct tile_walk {
+    const uint32_t *route, *team_routes, *team_end;
+    uint32_t address, tile_bytes;
+};
+
+static inline struct tile_walk tile_walk_in(const struct crew *crew, uint32_t team, struct value value, uint32_t tile)
+{
+    const uint32_t *routes = crew->routes + team * crew->members;
+    uint32_t round = (value.first_member + tile) / crew->members;
+    uint32_t tile_bytes = bytes_in_form(value.form, crew->tile_bytes);
+    return (struct tile_walk){routes + value.first_member + tile - round * crew->members, routes,
+                              routes + crew->members, value.address + round * tile_bytes, tile_bytes};
+}
+
+static inline struct tile_walk tile_walk_from(struct value value, uint32_t tile)
+{
+    return tile_walk_in(here.crew, here.crew->team, value, tile);
+}
+
+/* From the left half of one of the step's rows, in a crew whose teams have `strips` each. */
+static inline struct tile_walk tile_walk_at_row(const struct crew *crew, uint32_t strips, struct value value,
+                                                uint32_t tile, uint32_t row)
+{
+    uint32_t team = row / (strips * STRIP_ROWS);
+    value.address += half_row_offset_in_form(value.form, strips, row - team * strips * STRIP_ROWS, 0);
+    return tile_walk_in(crew, team, value, tile);
+}
+
+static inline struct remote tile_walk_next(struct tile_walk *walk)
+{
+    struct remote tile = {*walk->route, walk->address};
+    if (++walk->route == walk->team_end) {
+        walk->route = walk->team_routes;
+        walk->address += walk->tile_bytes;
+    }
+    return tile;
 }

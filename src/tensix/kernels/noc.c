@@ -1,11 +1,9 @@
 #include "tensix/kernels/noc.h"
 
-#include <stddef.h>
-
 #include "tensix/kernels/job.h"
 
 /* BlackholeA0/NoC/MemoryMap. */
-#define NIU_BASE(noc) (0xFFB20000U + (noc)*0x10000U)
+#define NIU_BASE(noc) (0xFFB20000U + ((noc) << ROUTE_NOC_SHIFT))
 
 struct noc_address {
     uint32_t low, high, coordinate;
@@ -41,52 +39,35 @@ enum {
     ATOMIC_ADD_WORD = 1 << 12 | 31 << 2, /* in the length field: increment, all 32 bits */
 };
 
-static uint32_t own_coordinate;
+/* Plain reads and writes each have an initiator whose other registers are set once. */
+enum initiator_use { FETCHER_READS, MOVER_READS, MOVER_WRITES, ANY_REQUEST };
+
 static uint32_t acknowledgements_due[NOC_COUNT];
 
-static volatile struct initiator *own_initiator(enum noc noc)
+static volatile struct initiator *initiator_of(enum noc noc, enum initiator_use use)
 {
-    return (volatile struct initiator *)(NIU_BASE(noc) + (PROCESSOR == PROCESSOR_WRITER) * INITIATOR_STRIDE);
+    return (volatile struct initiator *)(NIU_BASE(noc) + use * INITIATOR_STRIDE);
 }
 
-void noc_start(void)
+static volatile struct initiator *reads_of(enum noc noc)
 {
-    own_coordinate = coordinate_packed(core->cores[core->self]);
-    for (enum noc noc = 0; noc < NOC_COUNT; noc++) {
-        acknowledgements_due[noc] = WORD_AT(NIU_BASE(noc) + WRITES_ACKNOWLEDGED);
-        own_initiator(noc)->broadcast_exclude = 0;
-    }
-    own_initiator(NOC_CORES)->data = 1;
+    return initiator_of(noc, PROCESSOR == PROCESSOR_FETCHER ? FETCHER_READS : MOVER_READS);
 }
 
-static struct noc_address local_address(uint32_t address)
+ALWAYS_INLINE volatile struct initiator *once_free(volatile struct initiator *initiator)
 {
-    return (struct noc_address){address, 0, own_coordinate};
+    while (initiator->busy)
+        continue;
+    return initiator;
 }
 
-static struct noc_address remote_address(struct remote remote)
+ALWAYS_INLINE bool start(volatile struct initiator *initiator, uint32_t length, uint32_t tag)
 {
-    return (struct noc_address){remote.low, remote.high, coordinate_packed(remote.coordinate)};
-}
-
-ALWAYS_INLINE bool issue(enum noc noc, uint32_t control, struct noc_address target, struct noc_address back,
-                         uint32_t length, uint32_t tag)
-{
-    if (length == 0) {
+    if (__builtin_expect(length == 0, false)) {
         refuse(REFUSED_EMPTY);
         return false;
     }
-    volatile struct initiator *initiator = own_initiator(noc);
-    while (initiator->busy)
-        continue;
-    initiator->target.low = target.low;
-    initiator->target.high = target.high;
-    initiator->target.coordinate = target.coordinate;
-    initiator->back.low = back.low;
-    initiator->back.high = back.high;
-    initiator->back.coordinate = back.coordinate;
     initiator->tag = tag << TAG_SHIFT;
-    initiator->control = control;
     initiator->length = length;
     initiator->busy = 1;
     /* Keeps a look at the counters from overtaking this request (BlackholeA0/NoC/Counters). */
@@ -94,44 +75,120 @@ ALWAYS_INLINE bool issue(enum noc noc, uint32_t control, struct noc_address targ
     return true;
 }
 
-void noc_read(struct remote from, uint32_t to, uint32_t bytes, uint32_t tag)
+static void preset(volatile struct initiator *initiator, uint32_t control)
 {
-    (void)issue(from.noc, CONTROL_READ | UNICAST, remote_address(from), local_address(to), bytes, tag);
+    once_free(initiator)->control = control;
+    initiator->target.high = initiator->back.high = initiator->broadcast_exclude = 0;
+    initiator->target.coordinate = initiator->back.coordinate = core->coordinate;
+    initiator->data = 1;
+}
+
+void noc_start(void)
+{
+    for (enum noc noc = 0; noc < NOC_COUNT; noc++) {
+        preset(reads_of(noc), CONTROL_READ | UNICAST);
+        if (PROCESSOR == PROCESSOR_MOVER) {
+            preset(initiator_of(noc, MOVER_WRITES), CONTROL_WRITE | UNICAST);
+            preset(initiator_of(noc, ANY_REQUEST), 0);
+            acknowledgements_due[noc] = WORD_AT(NIU_BASE(noc) + WRITES_ACKNOWLEDGED);
+        }
+    }
+}
+
+static enum noc noc_of(struct remote remote)
+{
+    return remote.route >> ROUTE_NOC_SHIFT;
+}
+
+static struct noc_address remote_address(struct remote remote)
+{
+    return (struct noc_address){remote.address, 0, remote.route & ((1 << ROUTE_NOC_SHIFT) - 1)};
+}
+
+static struct noc_address local_address(uint32_t address)
+{
+    return (struct noc_address){address, 0, core->coordinate};
+}
+
+static struct noc_address host_address(uint32_t offset)
+{
+    uint32_t low = core->host_low + offset;
+    return (struct noc_address){low, core->host_high + (low < offset), coordinate_packed(PCIE_COORDINATE)};
+}
+
+ALWAYS_INLINE bool request(enum noc noc, uint32_t control, struct noc_address target, struct noc_address back,
+                           uint32_t length, uint32_t tag)
+{
+    volatile struct initiator *initiator = once_free(initiator_of(noc, ANY_REQUEST));
+    initiator->target.low = target.low;
+    initiator->target.high = target.high;
+    initiator->target.coordinate = target.coordinate;
+    initiator->back.low = back.low;
+    initiator->back.high = back.high;
+    initiator->back.coordinate = back.coordinate;
+    initiator->control = control;
+    return start(initiator, length, tag);
+}
+
+__attribute__((always_inline)) inline void noc_read(struct remote from, uint32_t to, uint32_t bytes, uint32_t tag)
+{
+    volatile struct initiator *initiator = once_free(reads_of(noc_of(from)));
+    initiator->target.low = from.address;
+    initiator->target.coordinate = remote_address(from).coordinate;
+    initiator->back.low = to;
+    (void)start(initiator, bytes, tag);
+}
+
+void noc_read_long(struct remote from, uint32_t to, uint32_t bytes, uint32_t tag)
+{
+    uint32_t done = 0;
+    do
+        noc_read(moved_by(from, done), to + done, MIN(bytes - done, NOC_MAX_BYTES), tag);
+    while ((done += NOC_MAX_BYTES) < bytes);
+}
+
+void noc_read_host(uint32_t offset, uint32_t to, uint32_t bytes)
+{
+    (void)request(NOC_MEMORY, CONTROL_READ | UNICAST, host_address(offset), local_address(to), bytes, TAG_DIRECT);
+}
+
+bool noc_reads_landed(uint32_t tag)
+{
+    uint32_t counter = REQUESTS_OUTSTANDING + tag * sizeof(uint32_t);
+    return (WORD_AT(NIU_BASE(NOC_MEMORY) + counter) | WORD_AT(NIU_BASE(NOC_CORES) + counter)) == 0;
 }
 
 void noc_write(uint32_t from, struct remote to, uint32_t bytes)
 {
-    acknowledgements_due[to.noc] +=
-        issue(to.noc, CONTROL_WRITE | UNICAST, local_address(from), remote_address(to), bytes, TAG_WRITES);
+    volatile struct initiator *initiator = once_free(initiator_of(noc_of(to), MOVER_WRITES));
+    initiator->target.low = from;
+    initiator->back.low = to.address;
+    initiator->back.coordinate = remote_address(to).coordinate;
+    acknowledgements_due[noc_of(to)] += start(initiator, bytes, TAG_WRITES);
 }
 
-bool noc_reads_landed(enum noc noc, uint32_t tag)
+void noc_write_host(uint32_t from, uint32_t offset, uint32_t bytes)
 {
-    return WORD_AT(NIU_BASE(noc) + REQUESTS_OUTSTANDING + tag * sizeof(uint32_t)) == 0;
+    acknowledgements_due[NOC_MEMORY] +=
+        request(NOC_MEMORY, CONTROL_WRITE | UNICAST, local_address(from), host_address(offset), bytes, TAG_WRITES);
 }
 
-void noc_await_writes(void)
+bool noc_writes_landed(void)
 {
-    for (enum noc noc = 0; noc < NOC_COUNT; noc++)
-        WAIT_UNTIL(WORD_AT(NIU_BASE(noc) + WRITES_ACKNOWLEDGED) == acknowledgements_due[noc]);
+    return (WORD_AT(NIU_BASE(NOC_MEMORY) + WRITES_ACKNOWLEDGED) == acknowledgements_due[NOC_MEMORY]) &
+           (WORD_AT(NIU_BASE(NOC_CORES) + WRITES_ACKNOWLEDGED) == acknowledgements_due[NOC_CORES]);
 }
 
 void noc_broadcast(uint32_t address, uint32_t bytes)
 {
     /* NoC 1 runs from the last corner to the first. */
-    uint32_t rectangle =
-        coordinate_packed(core->grid_last) << MULTICAST_START_SHIFT | coordinate_packed(core->grid_first);
-    for (uint32_t end = address + bytes; address < end; address += NOC_MAX_BYTES) {
-        struct noc_address everywhere = {address, 0, rectangle};
-        (void)issue(NOC_CORES, CONTROL_WRITE | MULTICAST, local_address(address), everywhere,
-                    MIN(end - address, NOC_MAX_BYTES), TAG_WRITES);
+    struct noc_address everywhere = {address, 0, core->grid_last << MULTICAST_START_SHIFT | core->grid_first};
+    if (request(NOC_CORES, CONTROL_WRITE | MULTICAST, local_address(address), everywhere, bytes, TAG_WRITES))
         acknowledgements_due[NOC_CORES] += core->grid_cores - 1;
-        noc_await_writes();
-    }
 }
 
 void noc_increment(struct remote word)
 {
-    (void)issue(word.noc, CONTROL_ATOMIC | UNICAST, remote_address(word),
-                local_address(L1_MAILBOX + offsetof(struct mailbox, atomic_result)), ATOMIC_ADD_WORD, TAG_WRITES);
+    (void)request(noc_of(word), CONTROL_ATOMIC | UNICAST, remote_address(word),
+                  local_address((uintptr_t)&mailbox->atomic_result), ATOMIC_ADD_WORD, TAG_WRITES);
 }

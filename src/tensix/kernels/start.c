@@ -10,25 +10,26 @@ void *memset(void *to, int byte, size_t bytes);
 void kernel_start(void);
 void kernel_entry(void);
 
+typedef uint32_t __attribute__((may_alias)) any_word;
+
 /* Only structures of words are ever copied or cleared. */
 __attribute__((used)) void *memcpy(void *to, const void *from, size_t bytes)
 {
     for (size_t i = 0; i < bytes / sizeof(uint32_t); i++)
-        ((volatile uint32_t *)to)[i] = ((const uint32_t *)from)[i];
+        ((volatile any_word *)to)[i] = ((const any_word *)from)[i];
     return to;
 }
 
 __attribute__((used)) void *memset(void *to, int byte, size_t bytes)
 {
     for (size_t i = 0; i < bytes / sizeof(uint32_t); i++)
-        ((volatile uint32_t *)to)[i] = (uint8_t)byte * 0x01010101U;
+        ((volatile any_word *)to)[i] = (uint8_t)byte * 0x01010101U;
     return to;
 }
 
 __attribute__((used)) void kernel_start(void)
 {
     memset(bss_start, 0, (uintptr_t)bss_end - (uintptr_t)bss_start);
-    fence();
     kernel_main();
 }
 

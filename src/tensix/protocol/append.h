@@ -16,9 +16,9 @@ static inline uint32_t append_tiles(const struct append *append)
     return append->cache.kv_heads * append->cache.head_tiles;
 }
 
-static inline enum refusal append_check(const struct core_layout *layout, struct append append)
+static inline enum refusal append_check(const struct scope *scope, struct append append)
 {
     REQUIRE(append.part < CACHE_PART_COUNT, REFUSED_FLAG);
-    CHECK(cache_check(layout, &append.cache));
-    return value_check(layout, append.in, append_tiles(&append));
+    CHECK(cache_check(scope->core, &append.cache));
+    return plain_check(scope, append.in, append_tiles(&append));
 }

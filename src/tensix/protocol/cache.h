@@ -35,10 +35,6 @@ static inline uint64_t cache_bytes(const struct cache_shape *cache, uint32_t n_b
     return (uint64_t)DIV_UP(cache->blocks * cache->kv_heads, n_banks) * cache_block_bytes(cache);
 }
 
-struct dram_place {
-    uint32_t bank, address;
-};
-
 /* Heads are dealt round the banks as they are round the cores, so with eight of each a head's cores are beside it. */
 static inline struct dram_place cache_block_place(const struct cache_shape *cache, uint32_t block, uint32_t kv_head,
                                                   uint32_t n_banks)

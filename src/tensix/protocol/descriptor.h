@@ -4,11 +4,13 @@
 #include "tensix/protocol/layout.h"
 
 enum descriptor_op {
-    DO_BEGIN,
-    DO_RELEASE,
+    DO_NOTHING,
     DO_EMBED,
+    DO_PICK,
+    DO_SQUARES,
     DO_NORM,
     DO_MATMUL,
+    DO_BLOCKED_MATMUL,
     DO_ELEMENTWISE,
     DO_ROPE,
     DO_APPEND,
@@ -20,11 +22,11 @@ enum descriptor_op {
 
 enum descriptor_flags {
     FLAG_ARRIVES = 1, /* the core's last work in its phase: tell the hub afterwards */
-    FLAG_HEAD = 2,    /* only for the rows that want logits */
+    FLAG_HEAD = 2,    /* only for the rows that want logits, and in the narrow crew */
     KNOWN_FLAGS = FLAG_ARRIVES | FLAG_HEAD,
 };
 
-enum { DESCRIPTOR_WORDS = 16 };
+enum { DESCRIPTOR_WORDS = 16, MAX_TILES = 1 << 18 /* in a value */ };
 
 struct descriptor {
     uint8_t op, flags;
@@ -32,16 +34,14 @@ struct descriptor {
     uint32_t words[DESCRIPTOR_WORDS];
 };
 
-/* Why a core would not run a descriptor. It skips the work but keeps its barriers, so the step still ends. */
+/* Why a core would not run a descriptor. It skips the rest of its queue but keeps its barriers, so the step ends. */
 enum refusal {
     ACCEPTED,
     REFUSED_EMPTY,      /* a transfer or a shape of length zero */
     REFUSED_WINDOW,     /* memory outside the region it belongs in */
     REFUSED_ROWS,       /* more rows than a tile holds */
     REFUSED_FLAG,       /* an unknown op, flag or variant */
-    REFUSED_RING_WRAP,  /* a ring's pages do not divide into the blocks pushed */
-    REFUSED_RING_DRIFT, /* the pushes would not leave a ring's pointer where they found it */
-    REFUSED_BLOCK_SIZE, /* not the block size that the buffers were laid out for */
+    REFUSED_BLOCK_SIZE, /* a block that the buffers were not laid out for */
     REFUSAL_COUNT,
 };
 
@@ -58,7 +58,7 @@ enum refusal {
             return checked_;            \
     } while (0)
 
-/* Gives `struct name`, which must be all words, its name_encode and name_decode. */
+/* Gives `struct name`, which must be aligned as a word is, its name_encode and name_decode. */
 #define DESCRIPTOR_CODEC(name)                                                                       \
     _Static_assert(sizeof(struct name) <= sizeof(uint32_t[DESCRIPTOR_WORDS]), #name " is too long"); \
     static inline struct descriptor name##_encode(enum descriptor_op op, struct name parameters)     \
@@ -74,35 +74,74 @@ enum refusal {
         return parameters;                                                                           \
     }
 
-static inline enum refusal value_check(const struct core_layout *layout, struct value value, uint32_t tiles)
+/* What a descriptor runs in. */
+struct scope {
+    const struct core_layout *core;
+    const struct mode_layout *mode;
+    const struct crew *crew;
+};
+
+static inline struct scope scope_of(const struct core_layout *core, enum mode mode, const struct descriptor *descriptor)
 {
+    return (struct scope){core, &core->modes[mode], &core->crews[descriptor->flags & FLAG_HEAD ? NARROW : mode]};
+}
+
+static inline bool is_wide(const struct crew *crew)
+{
+    return crew->teams > 1;
+}
+
+/* The form in which a crew's matmuls take their input. */
+static inline enum form operand_form(const struct crew *crew)
+{
+    return is_wide(crew) ? FORM_ROUNDED : FORM_SHRUNK;
+}
+
+static inline enum refusal output_check(const struct scope *scope, struct value value, uint32_t tiles)
+{
+    const struct crew *crew = scope->crew;
+    REQUIRE(value.form == FORM_PLAIN || value.form == operand_form(crew), REFUSED_FLAG);
     REQUIRE(tiles > 0, REFUSED_EMPTY);
-    uint64_t bytes = (uint64_t)((tiles - 1) / layout->n_cores + 1) * TILE_BYTES;
-    REQUIRE(value.first_core < layout->n_cores && region_holds(layout->values, value.address, bytes), REFUSED_WINDOW);
+    REQUIRE(tiles <= MAX_TILES, REFUSED_WINDOW);
+    uint64_t bytes =
+        (uint64_t)value_rounds(value.first_member, tiles, crew->members) * bytes_in_form(value.form, crew->tile_bytes);
+    REQUIRE(value.first_member < crew->members && region_holds(scope->mode->values, value.address, bytes),
+            REFUSED_WINDOW);
     return ACCEPTED;
 }
 
-/* What a descriptor takes from the weight ring: passes of equally many items, back to back in the core's bank.
- * A block holds as many whole items as fit, and each pass starts a new block. */
-struct weight_stream {
-    uint32_t address, passes, items;
-    uint32_t item_bytes, last_item_bytes; /* the last pass may have smaller items */
+static inline enum refusal plain_check(const struct scope *scope, struct value value, uint32_t tiles)
+{
+    REQUIRE(value.form == FORM_PLAIN, REFUSED_FLAG);
+    return output_check(scope, value, tiles);
+}
+
+/* ---- Constants in DRAM ---- */
+
+/* A matrix, table or vector is cut into stripes of 32 outputs, each one run of bytes, dealt round the banks as
+ * a value's tiles are round the members. */
+struct stripes {
+    uint32_t address, first_bank;
 };
 
-static inline uint32_t weight_item_bytes(const struct weight_stream *stream, uint32_t pass)
+struct dram_place {
+    uint32_t bank, address;
+};
+
+static inline struct dram_place stripe_place(struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes,
+                                             uint32_t n_banks)
 {
-    return pass + 1 < stream->passes ? stream->item_bytes : stream->last_item_bytes;
+    stripe += stripes.first_bank;
+    return (struct dram_place){stripe % n_banks, stripes.address + stripe / n_banks * stripe_bytes};
 }
 
-static inline uint64_t weight_stream_bytes(const struct weight_stream *stream)
+static inline enum refusal stripes_check(const struct scope *scope, struct stripes stripes, uint32_t count,
+                                         uint64_t stripe_bytes)
 {
-    if (stream->passes == 0)
-        return 0;
-    return ((uint64_t)(stream->passes - 1) * stream->item_bytes + stream->last_item_bytes) * stream->items;
-}
-
-static inline enum refusal weight_stream_check(const struct core_layout *layout, struct weight_stream stream)
-{
-    REQUIRE(region_holds(layout->weights, stream.address, weight_stream_bytes(&stream)), REFUSED_WINDOW);
+    const struct core_layout *core = scope->core;
+    REQUIRE(stripes.first_bank < core->n_banks && stripe_bytes <= UINT32_MAX &&
+                region_holds(core->weights, stripes.address,
+                             value_rounds(stripes.first_bank, count, core->n_banks) * stripe_bytes),
+            REFUSED_WINDOW);
     return ACCEPTED;
 }

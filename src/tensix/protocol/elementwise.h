@@ -6,7 +6,7 @@
 enum formula {
     FORMULA_ADD,    /* a + b */
     FORMULA_SWIGLU, /* silu(a) * b */
-    FORMULA_SHRINK, /* a * 2^INTEGER_INPUT_LOG2: the input of a quantised matmul */
+    FORMULA_COPY,   /* a, in another form */
     FORMULA_COUNT,
 };
 
@@ -20,13 +20,13 @@ DESCRIPTOR_CODEC(elementwise)
 
 static inline bool formula_reads_b(uint32_t formula)
 {
-    return formula != FORMULA_SHRINK;
+    return formula != FORMULA_COPY;
 }
 
-static inline enum refusal elementwise_check(const struct core_layout *layout, struct elementwise op)
+static inline enum refusal elementwise_check(const struct scope *scope, struct elementwise op)
 {
     REQUIRE(op.formula < FORMULA_COUNT, REFUSED_FLAG);
-    CHECK(value_check(layout, op.out, op.tiles));
-    CHECK(value_check(layout, op.a, op.tiles));
-    return formula_reads_b(op.formula) ? value_check(layout, op.b, op.tiles) : ACCEPTED;
+    CHECK(output_check(scope, op.out, op.tiles));
+    CHECK(plain_check(scope, op.a, op.tiles));
+    return formula_reads_b(op.formula) ? plain_check(scope, op.b, op.tiles) : ACCEPTED;
 }

@@ -8,12 +8,14 @@ enum { OPCODE_SHIFT = 24 };
 
 enum opcode {
     NOP = 0x02,
+    REPLAY = 0x04,
     MOVB2D = 0x13,
     MVMUL = 0x26,
     SETRWC = 0x37,
     PACR = 0x41,
     UNPACR = 0x42,
     SETDMAREG = 0x45,
+    SETADC = 0x50,
     SETADCXY = 0x51,
     SETADCZW = 0x54,
     SETADCXX = 0x5E,
@@ -61,13 +63,14 @@ enum {
     IDLE_VECTOR = 1 << 11,
 
     SEMAPHORE_SHIFT = 2,
+    SEMAPHORE_VALUE_SHIFT = 16,
     SEMAPHORE_MAX_SHIFT = 20,
     WAIT_WHILE_ZERO = 1,
 };
 
 /* The unpackers' and the packer's address counters. */
 enum counter_set { COUNTERS_UNPACKER_A = 1, COUNTERS_UNPACKER_B = 2, COUNTERS_PACKER = 4 };
-enum { COUNTER_SET_SHIFT = 21, ALL_FOUR_COUNTERS = 0xF };
+enum { COUNTER_SET_SHIFT = 21, ALL_FOUR_COUNTERS = 0xF, SETADC_INPUT_ROW = 1 << 18 };
 
 /* Configuration words, which the three threads share. */
 enum config {
@@ -81,6 +84,7 @@ enum config {
     CONFIG_PACK_EDGE_MASK = 24,
     CONFIG_PACK_COUNTERS = 28,
     CONFIG_A_FORCED_EXPONENT = 50,
+    CONFIG_A_OUTPUT_STRIDES = 57,
     CONFIG_B_OUTPUT_STRIDES = 59,
     CONFIG_A_TILE = 64,
     CONFIG_A_TILE_SHAPE = 65,
@@ -113,7 +117,7 @@ enum {
     THREAD_KEEP_SOURCES = 7,
     THREAD_SOURCE_STEPS = 12, /* eight address modes each */
     THREAD_DST_STEPS = 28,
-    THREAD_PACK_STEPS = 37,
+    THREAD_PACK_STEPS = 37, /* four address modes */
     THREAD_UNPACK_CONTEXT = 41,
     THREAD_BIAS_STEPS = 47,
 };
@@ -132,7 +136,8 @@ enum {
     OPTION_UNCOMPRESSED = 1 << 0,
     OPTION_TO_DST = 1 << 4,
     OPTION_FORCED_EXPONENT = 1 << 8,
-    A_DESTINATION_BIAS = 64, /* unpacker A counts from four rows before the first */
+    A_DESTINATION_BIAS = 64,       /* unpacker A counts from four rows before the first */
+    A_DESTINATION_COUNTS = 1 << 8, /* beside the forced exponent: the output counters add to it */
     A_ROWS_FROM_ADDRESS = 1 << 2,
 
     PACK_ROW_STRIDE_SHIFT = 16,
@@ -157,24 +162,34 @@ enum {
     UNPACR_HAND_OVER = 1 << 6,
     UNPACR_USE_CONTEXT = 1 << 7,
     UNPACR_NEXT_INPUT_PLANE = 1 << 15,
+    UNPACR_NEXT_INPUT_ROW = 1 << 17,
     UNPACR_NEXT_OUTPUT_PLANE = 1 << 19,
     UNPACR_B = 1 << 23,
 
     PACR_LAST = 1 << 0,
+    PACR_MODE_SHIFT = 15,
     PACR_ROWS = 4,
+
+    WRCFG_SCALAR_SHIFT = 16,
+
+    REPLAY_RECORD = 1 << 0,
+    REPLAY_COUNT_SHIFT = 4,
 
     MATRIX_MODE_SHIFT = 14,
     MOVB2D_ROW_TO_EIGHT = 2 << 11,
     MOVB2D_SOURCE_SHIFT = 17,
     SETRWC_ALL_COUNTERS = 0xF,
+    SETRWC_ALL_BUT_DST = 0xB,
     SETRWC_RELEASE_A = 1 << 22,
     SETRWC_RELEASE_B = 1 << 23,
 
     SFPLOAD_LIKE_B = 0,
+    SFPLOAD_BF16 = 2,
     SFPLOAD_FP32 = 3,
     SFPLOADI_BF16 = 0,
     SFPLOADI_LOW_HALF = 10,
     SFPMAD_NEGATE_PRODUCT = 1,
+    SFPMAD_NEGATE_ADDEND = 2,
     SFPIADD_IMMEDIATE = 1,
     SFPIADD_SUBTRACT = 2,
     SFPIADD_KEEP_LANES = 4,

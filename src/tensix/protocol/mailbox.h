@@ -3,22 +3,33 @@
 
 #include "tensix/protocol/layout.h"
 
-/* What the reader hands the other four processors of its core. */
+/* What the mover hands the compute processors of its core. */
 struct job {
-    uint32_t index;               /* of the descriptor in the queue */
-    uint32_t first_strip, strips; /* the rows to work on; no strips if the descriptor is to be skipped */
-    uint32_t quads;               /* how many of those strips' quads hold rows */
+    uint16_t index; /* of the descriptor in the mode's queue */
+    uint8_t mode;
+    bool restarts;   /* the step starts with empty rings */
+    uint32_t strips; /* the team's; none if the descriptor is to be skipped */
+    uint32_t quads;  /* how many of their quads may hold rows */
 };
 
-/* Each descriptor's last run, in cycles. The writer and the unpack processor each fill in their own line. */
+/* Each descriptor's last run, in cycles. The mover and the unpack processor each fill in their own line. */
 struct job_times {
-    _Alignas(16) uint32_t start;
-    uint32_t end;
-    _Alignas(16) uint32_t waited[RING_COUNT]; /* for the reader */
+    _Alignas(16) uint32_t posted;
+    uint32_t start, end;
+    _Alignas(16) uint32_t waited_for_weights;
+    uint32_t waited_for_tiles, waited_for_bulk;
 };
+
+enum { RECORD_INDEX = UINT16_MAX }; /* in place of a descriptor's, for the step record */
 
 struct refusal_report {
     uint32_t refusal, index;
+};
+
+/* Passes of the blocked matmul since the restart, as each core tells the same member of every team. */
+struct pass_counts {
+    _Alignas(16) uint32_t expanded; /* its share of their weights is ready */
+    uint32_t gathered;              /* it has fetched everyone's */
 };
 
 enum { DOORBELL_RUNG = 1 << 30 };
@@ -32,13 +43,20 @@ struct mailbox {
     _Alignas(16) struct refusal_report report;
     _Alignas(16) struct job job;
     uint32_t jobs_posted;
-    uint32_t jobs_done[PROCESSOR_COUNT];             /* starting up counts as the first job */
-    uint32_t pushed[RING_COUNT], popped[RING_COUNT]; /* pages, ever */
+    uint32_t jobs_done[PROCESSOR_FETCHER];              /* starting up counts as the first job */
+    uint32_t expansions;                                /* passes that the pack processor has expanded */
+    uint32_t restarts_asked, restarts_done, mode_asked; /* of the fetcher */
+    _Alignas(16) uint32_t accepted;                     /* descriptors since the restart */
+    uint32_t verdict;                                   /* on the next, if it is a refusal */
+    _Alignas(16) struct {
+        uint32_t pushed, popped; /* bytes since the restart, skipped ends included */
+    } rings[RING_COUNT];
+    struct pass_counts progress[MAX_TEAMS];
 };
 
-_Static_assert(L1_MAILBOX + sizeof(struct mailbox) <= L1_ZEROS, "the mailbox outgrew its place in L1");
+_Static_assert(L1_MAILBOX + sizeof(struct mailbox) <= L1_CONSTANTS, "the mailbox outgrew its place in L1");
 
-/* The start of the host's pinned memory. The step record follows at HOST_RECORD, then the logits. */
+/* The start of the host's pinned memory. The step record follows at HOST_RECORD, then the results. */
 struct host_mailbox {
     _Alignas(16) uint32_t released; /* the hub's count, sent when a step ends */
     struct {

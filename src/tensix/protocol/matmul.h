@@ -1,75 +1,94 @@
-/* DO_MATMUL: out = scale * in x weights. A core works out its own output tiles whole, so no sum crosses cores.
- *
- * It takes them PASS_TILES at a time. A pass has one weight item for each input tile: the weight tiles that join it
- * to the pass's outputs, then, for the quantised formats, 32 fp16 scales for each of those tiles. */
+/* DO_MATMUL and DO_BLOCKED_MATMUL: out = in x weights, and whatever follows that needs no other core. A core works out
+ * its own output tiles whole, so no sum crosses cores. */
 #pragma once
 
-#include "tensix/protocol/descriptor.h"
+#include "tensix/protocol/weights.h"
 
-enum weight_format {
-    WEIGHTS_FP32,
-    WEIGHTS_BF16,
-    WEIGHTS_INT8, /* sign and magnitude; minus zero is -128 */
-    WEIGHTS_INT4, /* sign and magnitude, low nibble first; minus zero is -8 */
-    WEIGHT_FORMAT_COUNT,
-};
-
-enum { PASS_TILES = 4, TILE_SCALE_BYTES = TILE_SIDE * 2 };
-
-/* The unpacker reads minus zero as -2^128, whatever the exponent. Integers are therefore given the top exponent,
- * which puts that code one step below the others, and the input is scaled down first so that products stay finite. */
-enum {
-    INTEGER_EXPONENT = 254,
-    INT8_UNIT_LOG2 = 121, /* what a code of 1 then stands for */
-    INT4_UNIT_LOG2 = 125,
-    INTEGER_INPUT_LOG2 = -64,
+enum ending {
+    ENDING_NONE,
+    ENDING_ADD,    /* plus `addend` */
+    ENDING_SWIGLU, /* silu of the first matrix's product, times the second's */
+    ENDING_COUNT,
 };
 
 struct matmul {
-    struct value out, in;
+    struct value out, in, addend;
+    struct matrix matrices[2];
     uint32_t out_tiles, in_tiles;
-    uint32_t format, weights;
-    uint32_t block_bytes; /* of the ring that the weights were packed for */
-    uint32_t scale;       /* fp32 */
+    uint16_t format, ending;
+    uint32_t kept; /* DO_MATMUL: how many of the core's own tiles have their weights in L1 for good */
 };
 
 DESCRIPTOR_CODEC(matmul)
 
-static inline bool is_quantised(uint32_t format)
+static inline uint32_t matrix_count(const struct matmul *matmul)
 {
-    return format == WEIGHTS_INT8 || format == WEIGHTS_INT4;
+    return matmul->ending == ENDING_SWIGLU ? 2 : 1;
 }
 
-/* One weight tile, without its scales. */
-static inline uint32_t weight_tile_bytes(uint32_t format)
+/* Those that are kept are spread evenly among the others, so that DRAM is never left idle for long. */
+static inline enum ring_id ring_of_stripe(const struct matmul *matmul, uint32_t index, uint32_t own_tiles)
 {
-    static const uint8_t bits[WEIGHT_FORMAT_COUNT] = {
-        [WEIGHTS_FP32] = 32,
-        [WEIGHTS_BF16] = 16,
-        [WEIGHTS_INT8] = 8,
-        [WEIGHTS_INT4] = 4,
-    };
-    return bits[format] * (TILE_VALUES / 8);
+    return (index * matmul->kept) % own_tiles + matmul->kept >= own_tiles ? RING_KEPT : RING_WEIGHTS;
 }
 
-static inline uint32_t pass_tiles(uint32_t own_tiles, uint32_t pass)
+/* ---- The blocked matmul ----
+ *
+ * The same member of every team needs the same stripes. It takes them a few at a time: in such a pass the teams share
+ * out its items, each expands its own to bfloat16, and all gather all. */
+
+enum {
+    PASS_STRIPES = 4, /* as many as fill Dst */
+    EXPANDED_TILE_BYTES = TILE_VALUES * 2,
+    EXPANDED_ITEM_BYTES = ITEM_TILES * EXPANDED_TILE_BYTES,
+    BLOCK_DEPTH = 4, /* input tiles in one block of the bulk ring */
+};
+
+/* What one core expands in a pass, at most. */
+static inline uint32_t expanded_bytes(uint32_t in_tiles, uint32_t teams)
 {
-    return MIN(own_tiles - pass * PASS_TILES, PASS_TILES);
+    return DIV_UP(PASS_STRIPES * items_in_stripe(in_tiles), teams) * EXPANDED_ITEM_BYTES;
 }
 
-static inline struct weight_stream matmul_weights(const struct matmul *matmul, uint32_t own_tiles)
+static inline uint32_t blocked_block_bytes(uint32_t stripes, uint32_t depth, uint32_t strips)
 {
-    uint32_t tile_bytes = weight_tile_bytes(matmul->format) + (is_quantised(matmul->format) ? TILE_SCALE_BYTES : 0);
-    uint32_t passes = DIV_UP(own_tiles, PASS_TILES);
-    return (struct weight_stream){matmul->weights, passes, matmul->in_tiles, PASS_TILES * tile_bytes,
-                                  pass_tiles(own_tiles, passes - 1) * tile_bytes};
+    return depth * (stripes * EXPANDED_TILE_BYTES + bytes_in_form(FORM_ROUNDED, strips * STRIP_BYTES));
 }
 
-static inline enum refusal matmul_check(const struct core_layout *layout, struct matmul matmul)
+/* ---- Checks ---- */
+
+static inline enum refusal matmul_room_check(const struct scope *scope, const struct descriptor *descriptor,
+                                             const struct matmul *matmul)
 {
-    REQUIRE(matmul.format < WEIGHT_FORMAT_COUNT, REFUSED_FLAG);
-    REQUIRE(matmul.block_bytes == layout->rings[RING_WEIGHTS].page_bytes, REFUSED_BLOCK_SIZE);
-    CHECK(value_check(layout, matmul.out, matmul.out_tiles));
-    CHECK(value_check(layout, matmul.in, matmul.in_tiles));
-    return weight_stream_check(layout, matmul_weights(&matmul, own_share(layout, matmul.out, matmul.out_tiles).count));
+    const struct mode_layout *mode = scope->mode;
+    uint32_t strips = scope->crew->tile_bytes / STRIP_BYTES;
+    bool is_blocked = descriptor->op == DO_BLOCKED_MATMUL;
+    REQUIRE(is_blocked == is_wide(scope->crew), REFUSED_FLAG);
+    REQUIRE(ring_takes(mode->rings[RING_WEIGHTS], matrix_count(matmul) * item_bytes(matmul->format, ITEM_TILES)) &&
+                ring_takes(mode->rings[RING_BULK], is_blocked ? blocked_block_bytes(PASS_STRIPES, BLOCK_DEPTH, strips)
+                                                              : ITEM_TILES * strips * STRIP_BYTES),
+            REFUSED_BLOCK_SIZE);
+    REQUIRE(matmul->kept <= own_share(scope->crew, matmul->out, matmul->out_tiles).count &&
+                (uint64_t)matmul->kept * matrix_count(matmul) * stripe_bytes(matmul->format, matmul->in_tiles) <=
+                    mode->rings[RING_KEPT].bytes,
+            REFUSED_WINDOW);
+    REQUIRE(!is_blocked || expanded_bytes(matmul->in_tiles, scope->crew->teams) <= mode->expanded.bytes,
+            REFUSED_BLOCK_SIZE);
+    return ACCEPTED;
+}
+
+static inline enum refusal matmul_check(const struct scope *scope, const struct descriptor *descriptor)
+{
+    struct matmul matmul = matmul_decode(descriptor);
+    REQUIRE(matmul.format < WEIGHT_FORMAT_COUNT && matmul.ending < ENDING_COUNT, REFUSED_FLAG);
+    CHECK(output_check(scope, matmul.out, matmul.out_tiles));
+    CHECK(output_check(scope, matmul.in, matmul.in_tiles));
+    REQUIRE(matmul.in.form != FORM_PLAIN, REFUSED_FLAG);
+    REQUIRE(matmul.format != WEIGHTS_INT4_NESTED || matmul.in_tiles % ITEM_TILES == 0, REFUSED_BLOCK_SIZE);
+    if (matmul.ending == ENDING_ADD)
+        CHECK(plain_check(scope, matmul.addend, matmul.out_tiles));
+    for (uint32_t i = 0; i < matrix_count(&matmul); i++)
+        CHECK(stripes_check(scope, matmul.matrices[i].stripes, matmul.out_tiles,
+                            stripe_bytes(matmul.format, matmul.in_tiles)));
+    return matmul_room_check(scope, descriptor, &matmul);
 }

@@ -1,5 +1,8 @@
-/* DO_NORM: out = in * gamma / sqrt(mean(in^2) + epsilon). Columns past the width are zero in every value.
- * A core's bank holds gamma for its own tiles, as one fp32 row each. */
+/* DO_NORM: out = in * gamma / sqrt(mean(in^2) + epsilon). Columns past the width are zero in every value. A stripe of
+ * gamma is 32 fp32 numbers.
+ *
+ * Each core needs the whole row's sum. With few rows it gathers `in` whole, which costs less than another job. With
+ * many, DO_SQUARES first leaves one tile on each member, with the squares of its own tiles added up. */
 #pragma once
 
 #include "tensix/protocol/descriptor.h"
@@ -7,20 +10,34 @@
 struct norm {
     struct value out, in;
     uint32_t tiles;
-    uint32_t gamma;
+    struct value summed; /* `in`, or the squares */
+    uint32_t summed_tiles, is_squared;
+    struct stripes gamma;
     uint32_t inverse_width, epsilon; /* fp32 */
 };
 
 DESCRIPTOR_CODEC(norm)
 
-static inline struct weight_stream norm_weights(uint32_t gamma, uint32_t own_tiles)
+struct squares {
+    struct value out, in; /* dealt from the same member */
+    uint32_t tiles;
+};
+
+DESCRIPTOR_CODEC(squares)
+
+enum { NORM_BATCH_STRIPS = 16 }; /* gathered at a time */
+
+static inline enum refusal norm_check(const struct scope *scope, struct norm norm)
 {
-    return (struct weight_stream){gamma, 1, own_tiles, TILE_ROW_BYTES, TILE_ROW_BYTES};
+    CHECK(output_check(scope, norm.out, norm.tiles));
+    CHECK(plain_check(scope, norm.in, norm.tiles));
+    CHECK(plain_check(scope, norm.summed, norm.summed_tiles));
+    REQUIRE(ring_takes(scope->mode->rings[RING_BULK], NORM_BATCH_STRIPS * STRIP_BYTES), REFUSED_BLOCK_SIZE);
+    return stripes_check(scope, norm.gamma, norm.tiles, TILE_ROW_BYTES);
 }
 
-static inline enum refusal norm_check(const struct core_layout *layout, struct norm norm)
+static inline enum refusal squares_check(const struct scope *scope, struct squares squares)
 {
-    CHECK(value_check(layout, norm.out, norm.tiles));
-    CHECK(value_check(layout, norm.in, norm.tiles));
-    return weight_stream_check(layout, norm_weights(norm.gamma, own_share(layout, norm.out, norm.tiles).count));
+    CHECK(plain_check(scope, squares.in, squares.tiles));
+    return plain_check(scope, squares.out, 1);
 }

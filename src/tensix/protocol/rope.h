@@ -14,12 +14,12 @@ struct rotation {
 
 DESCRIPTOR_CODEC(rotation)
 
-static inline enum refusal rotation_check(const struct core_layout *layout, struct rotation rope)
+static inline enum refusal rotation_check(const struct scope *scope, struct rotation rope)
 {
     REQUIRE(rope.pairing < PAIRING_COUNT, REFUSED_FLAG);
-    CHECK(value_check(layout, rope.out, rope.tiles));
-    CHECK(value_check(layout, rope.in, rope.tiles));
-    CHECK(value_check(layout, rope.angles, rope.head_tiles));
+    CHECK(plain_check(scope, rope.out, rope.tiles));
+    CHECK(plain_check(scope, rope.in, rope.tiles));
+    CHECK(plain_check(scope, rope.angles, rope.head_tiles));
     REQUIRE(rope.tiles % rope.head_tiles == 0, REFUSED_BLOCK_SIZE);
     REQUIRE(rope.pairing == PAIR_ADJACENT || rope.head_tiles % 2 == 0, REFUSED_BLOCK_SIZE);
     return ACCEPTED;

@@ -4,46 +4,64 @@
 #include "tensix/protocol/descriptor.h"
 #include "tensix/protocol/mailbox.h"
 
-enum { CACHE_BLOCK_POSITIONS = 64 };
+enum { CACHE_BLOCK_POSITIONS = 64, MAX_RUNS = TILE_SIDE, MAX_PICKED = TILE_SIDE, MAX_TOP_K = 64 };
 
-struct record_row {
-    uint32_t token, position;
-    uint32_t table; /* where its sequence's block table starts in `tables` */
+/* One sequence's rows. */
+struct run {
+    uint32_t first_row, n_rows;
+    uint32_t position; /* of the first */
+    uint32_t table;    /* where its block table starts in the record's words */
 };
 
 struct step_record {
-    uint32_t n_rows;
-    uint32_t logit_rows; /* bit r: row r wants logits */
-    struct record_row rows[TILE_SIDE];
-    uint32_t tables[];
+    uint32_t mode;
+    uint32_t restarts; /* the weights that the cores have fetched ahead are not this step's */
+    uint32_t n_rows, n_runs, n_picked;
+    uint32_t top_k;              /* 0 for whole rows of logits */
+    uint16_t picked[MAX_PICKED]; /* the rows that want logits */
+    struct run runs[MAX_RUNS];
+    uint32_t words[]; /* each row's token, then the block tables */
 };
 
-static inline enum refusal step_record_check(const struct step_record *record, uint32_t bytes)
+static inline uint32_t most_rows(const struct crew *crew)
+{
+    return crew->teams * (crew->tile_bytes / TILE_ROW_BYTES);
+}
+
+/* Every team takes as many strips, so the last may have rows that are not there. */
+static inline uint32_t team_strips(const struct crew *crew, uint32_t n_rows)
+{
+    return DIV_UP(n_rows, crew->teams * STRIP_ROWS);
+}
+
+static inline enum refusal step_record_check(const struct core_layout *core, const struct step_record *record,
+                                             uint32_t bytes)
 {
     REQUIRE(bytes >= sizeof *record, REFUSED_WINDOW);
-    REQUIRE(record->n_rows > 0, REFUSED_EMPTY);
-    REQUIRE(record->n_rows <= TILE_SIDE && record->logit_rows >> (record->n_rows - 1) <= 1, REFUSED_ROWS);
-    uint32_t entries = (bytes - (uint32_t)sizeof *record) / sizeof record->tables[0];
-    for (uint32_t i = 0; i < record->n_rows; i++) {
-        const struct record_row *row = &record->rows[i];
-        REQUIRE(row->table < entries && row->position / CACHE_BLOCK_POSITIONS < entries - row->table, REFUSED_WINDOW);
+    REQUIRE(record->mode < MODE_COUNT && core->modes[record->mode].n_phases > 0, REFUSED_FLAG);
+    REQUIRE(record->n_rows > 0 && record->n_runs > 0, REFUSED_EMPTY);
+    REQUIRE(record->n_rows <= most_rows(&core->crews[record->mode]) &&
+                record->n_runs <= (record->mode == WIDE ? 1 : MAX_RUNS) &&
+                record->n_picked <= most_rows(&core->crews[NARROW]) && record->top_k <= MAX_TOP_K,
+            REFUSED_ROWS);
+    uint32_t words = (bytes - (uint32_t)sizeof *record) / sizeof record->words[0];
+    uint32_t rows = 0;
+    for (const struct run *run = record->runs; run < record->runs + record->n_runs; rows += run++->n_rows) {
+        REQUIRE(run->first_row == rows && run->n_rows - 1 < record->n_rows - rows, REFUSED_ROWS);
+        REQUIRE(run->table >= record->n_rows && run->table < words && run->position <= INT32_MAX &&
+                    (run->position + run->n_rows - 1) / CACHE_BLOCK_POSITIONS < words - run->table,
+                REFUSED_WINDOW);
     }
+    REQUIRE(rows == record->n_rows, REFUSED_ROWS);
+    for (uint32_t i = 0; i < record->n_picked; i++)
+        REQUIRE(record->picked[i] < rows, REFUSED_ROWS);
     return ACCEPTED;
 }
 
-/* The rows that a descriptor works on in this step. */
-static inline struct job step_job(const struct step_record *record, const struct descriptor *descriptor)
+static inline const struct run *run_of_row(const struct step_record *record, uint32_t row)
 {
-    uint32_t first = 0;
-    uint32_t end = record->n_rows;
-    if (descriptor->flags & FLAG_HEAD) {
-        uint32_t wanted = record->logit_rows;
-        first = wanted ? (uint32_t)__builtin_ctz(wanted) / STRIP_ROWS * STRIP_ROWS : 0;
-        end = wanted ? TILE_SIDE - (uint32_t)__builtin_clz(wanted) : 0;
-    }
-    return (struct job){
-        .first_strip = first / STRIP_ROWS,
-        .strips = DIV_UP(end - first, STRIP_ROWS),
-        .quads = DIV_UP(end - first, QUAD_ROWS),
-    };
+    const struct run *run = record->runs;
+    while (row - run->first_row >= run->n_rows)
+        run++;
+    return run;
 }

@@ -1,13 +1,12 @@
 /* One lane's walk through the cache. The row of scores never exists whole: each block is folded into a running
- * maximum, sum and output, so context length costs no L1. Scores are in units of log2. */
+ * maximum, sum and output, so context length costs no L1. */
 #include "tensix/kernels/feed.h"
-#include "tensix/kernels/job.h"
+#include "tensix/kernels/operands.h"
+#include "tensix/kernels/ops/gang.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/ops/team.h"
-#include "tensix/kernels/units/units.h"
 
-/* In Dst. The output's tiles and then the statistics lie close together, as in a partial result. */
-enum { OUTPUT = 0, SCORES = DST_ROWS - BLOCK_POSITION_TILES * DST_TILE };
+/* In Dst. The output's tiles lie close together, as in a partial result. */
+enum { OUTPUT = 0, SCORES = DST_ROWS - BLOCK_POSITION_TILES * DST_TILE, STATISTICS = SCORES - DST_TILE };
 
 /* Keeps a count of positions looking like an ordinary float on its way through the unpacker. */
 enum { VISIBLE_BIAS = 1 << 30 };
@@ -20,79 +19,98 @@ enum { VISIBLE_BIAS = 1 << 30 };
 /* Weights are multiplied as fp16, which has no subnormals here; this uses its range above 1 too. It cancels. */
 #define WEIGHT_HEADROOM_LOG2 14.0F
 
-/* Every split is pushed whole, with empty blocks past the end, so a walk leaves the ring as it found it. */
-#define FOR_EACH_BLOCK(start, team, tile)                                                           \
-    for (uint32_t split_ = own_lane(team, tile) * (team)->split_positions; split_ < (tile)->length; \
-         split_ += (team)->size * (team)->split_positions)                                          \
-        for (uint32_t start = split_; (start) < split_ + (team)->split_positions; (start) += CACHE_BLOCK_POSITIONS)
+/* Steps to the next query tile in which this core has a lane, and gives that lane. */
+static bool next_own_tile(struct gang *gang, uint32_t *lane)
+{
+    while (query_walk_next(&gang->walk)) {
+        uint32_t first = first_rank(gang);
+        *lane = gang->rank - first + (gang->rank < first ? gang->size : 0);
+        if (*lane < live_lanes(gang))
+            return true;
+    }
+    return false;
+}
 
-/* ---- Reader ---- */
+/* A wide step has one sequence, and a core's first tile sees most of it. If that fits, the others read it again. */
+static bool keeps_blocks(const struct gang *gang)
+{
+    const struct run *run = gang->walk.tile.run;
+    uint32_t bytes = cache_block_bytes(&gang->op.cache);
+    uint32_t blocks = DIV_UP(run->position + run->n_rows, CACHE_BLOCK_POSITIONS);
+    return is_wide(here.crew) && blocks <= L1_BYTES / bytes &&
+           ring_holds(ring_ends[RING_BULK].ring, blocks * bytes, bytes);
+}
+
+static uint32_t queries_bytes(const struct gang *gang)
+{
+    return partial_bytes(gang->op.cache.head_tiles, gang->walk.tile.strips);
+}
+
+/* ---- Mover ---- */
 
 /* For each query and each lane of the vector unit, how many positions it sees from that lane's column on. This is all
  * that differs between the tail, causal and staircase masks. */
-static void feed_visible_counts(const struct query_tile *tile)
+static void write_visible_counts(const struct query_tile *tile, uint32_t to)
 {
-    uint32_t block = feed_await_room(RING_OPERANDS, 1);
-    for (uint32_t query = 0; query < ROUND_UP(tile->queries, QUAD_ROWS); query++) {
-        uint32_t visible = query < tile->queries ? step_record()->rows[span_at(tile, query).row].position + 1 : 0;
-        uint32_t *counts = (uint32_t *)(block + half_row_offset(query, PART_VISIBLE / 2));
+    for (uint32_t query = 0, row = 0; query < ROUND_UP(tile->queries, QUAD_ROWS); query++) {
+        uint32_t visible = VISIBLE_BIAS + tile->position + row + 1;
+        volatile uint32_t *counts = (volatile uint32_t *)(to + half_row_offset(query, PART_VISIBLE / 2));
+        UNROLLED
         for (uint32_t column = 0; column < FACE_SIDE; column += 2)
-            counts[column] = VISIBLE_BIAS + visible - column;
+            counts[column] = visible - column;
+        row = row + 1 == tile->rows ? 0 : row + 1;
     }
-    feed_close(RING_OPERANDS);
 }
 
-static void feed_queries(const struct team *team, const struct query_tile *tile)
+/* One block: the queries' tiles, then the counts. */
+static void feed_queries(const struct gang *gang)
 {
-    uint32_t block = feed_await_room(RING_OPERANDS, 1);
-    for (uint32_t query = 0; query < tile->queries;) {
-        struct span span = span_at(tile, query);
-        for (uint32_t column = 0; column < team->op.cache.head_tiles; column++)
-            for (uint32_t half = 0; half < 2; half++)
-                feed_read(RING_OPERANDS,
-                          in_value(team->op.rows, first_tile_of_head(team, span.head) + column,
-                                   half_row_offset(span.row, half)),
-                          block + column * tile->strips * STRIP_BYTES + half_row_offset(query, half),
-                          span.queries * HALF_ROW_BYTES);
-        query += span.queries;
+    const struct query_tile *tile = &gang->walk.tile;
+    uint32_t head_tiles = gang->op.cache.head_tiles;
+    uint32_t tile_bytes = tile->strips * STRIP_BYTES;
+    uint32_t block = feed_open(RING_TILES, queries_bytes(gang));
+    uint32_t reads = 0;
+    struct span_walk walk = {.row = UINT32_MAX};
+    for (struct span span = {0}; span_next(&span, tile);) {
+        if ((reads += 2 * head_tiles) > MAX_READS_PER_TAG) {
+            feed_await_reads();
+            reads = 2 * head_tiles;
+        }
+        feed_rows(walk_to_span(&walk, gang, span, 0), head_tiles, block + half_row_offset(span.query, 0), tile_bytes,
+                  span.queries);
     }
-    feed_close(RING_OPERANDS);
+    write_visible_counts(tile, block + head_tiles * tile_bytes);
+    feed_close(RING_TILES);
 }
 
-static void read_cache_block(const struct team *team, uint32_t block, uint32_t to)
+static void feed_block(const struct gang *gang, uint32_t index)
 {
-    const struct cache_shape *cache = &team->op.cache;
-    if (block >= cache->blocks) {
-        refuse(REFUSED_WINDOW);
-        return;
-    }
-    struct dram_place place = cache_block_place(cache, block, team->op.kv_head, core->n_banks);
+    const struct cache_shape *cache = &gang->op.cache;
+    uint32_t block = step_record()->words[gang->walk.tile.run->table + index];
     uint32_t bytes = cache_block_bytes(cache);
-    for (uint32_t offset = 0; offset < bytes; offset += NOC_MAX_BYTES)
-        feed_read(RING_CACHE, in_bank(place.bank, place.address + offset), to + offset,
-                  MIN(bytes - offset, NOC_MAX_BYTES));
+    uint32_t to = feed_open(RING_BULK, bytes);
+    struct remote from = in_bank(cache_block_place(cache, block, gang->op.kv_head, core->n_banks));
+    if (block >= cache->blocks)
+        refuse(REFUSED_WINDOW);
+    for (uint32_t done = 0; block < cache->blocks && done < bytes; done += NOC_MAX_BYTES)
+        feed_read(moved_by(from, done), to + done, MIN(bytes - done, NOC_MAX_BYTES));
+    feed_close(RING_BULK);
 }
 
-static void feed_cache(const struct team *team, const struct query_tile *tile)
+/* The first block is asked for before the queries, as DRAM takes longest. */
+void attend_move(const struct descriptor *descriptor)
 {
-    const uint32_t *table = &step_record()->tables[step_record()->rows[tile->first_row].table];
-    FOR_EACH_BLOCK (start, team, tile) {
-        uint32_t to = feed_await_room(RING_CACHE, cache_block_tiles(&team->op.cache));
-        if (start < tile->length)
-            read_cache_block(team, table[start / CACHE_BLOCK_POSITIONS], to);
-        feed_close(RING_CACHE);
-    }
-}
-
-void attend_read(const struct descriptor *descriptor)
-{
-    struct team team = team_of(descriptor);
-    FOR_EACH_QUERY_TILE (tile, team) {
-        if (own_lane(&team, &tile) >= live_lanes(&team, &tile))
-            continue;
-        feed_visible_counts(&tile);
-        feed_queries(&team, &tile);
-        feed_cache(&team, &tile);
+    struct gang gang;
+    gang_start(&gang, descriptor);
+    bool has_blocks = false;
+    for (uint32_t lane; next_own_tile(&gang, &lane); has_blocks = keeps_blocks(&gang)) {
+        await_turn();
+        if (!has_blocks)
+            feed_block(&gang, lane);
+        feed_queries(&gang);
+        for (uint32_t index = lane + gang.lanes; !has_blocks && index < live_blocks(&gang.walk.tile);
+             index += gang.lanes)
+            feed_block(&gang, index);
     }
 }
 
@@ -102,152 +120,188 @@ struct walk {
     struct cache_shape cache;
     uint32_t scale;
     uint32_t strips, quads;
-    uint32_t tile_rows;  /* of Dst, from one output tile to the next */
-    uint32_t statistics; /* in Dst */
-    uint32_t queries;    /* in L1 */
+    uint32_t tile_rows; /* of Dst, from one output tile to the next */
+    uint32_t queries;   /* in L1 */
 };
+
+static uint32_t cache_tile(const struct walk *walk, uint32_t part, uint32_t positions, uint32_t column)
+{
+    return cache_tile_offset(&walk->cache, part, positions, column) / CACHE_TILE_BYTES;
+}
 
 static void start_walk(const struct walk *walk)
 {
+    unpack_to_dst(STATISTICS, walk->queries + walk->cache.head_tiles * walk->strips * STRIP_BYTES, walk->strips);
     dst_clear(OUTPUT, walk->cache.head_tiles * walk->strips);
     if (!vector_claim())
         return;
     v_set(V0, FIRST_MAX);
-    for (uint32_t quad = 0; quad < walk->quads; quad++) {
-        v_store(walk->statistics + quad_offset(quad) + part_offset(PART_MAX), V0);
-        v_store(walk->statistics + quad_offset(quad) + part_offset(PART_SUM), V_ZERO);
+    FOR_EACH_QUAD (STATISTICS, walk->quads) {
+        v_store(part_offset(PART_MAX), V0);
+        v_store(part_offset(PART_SUM), V_ZERO);
     }
 }
 
 /* S = Q K^T */
 static void score_block(const struct walk *walk, uint32_t block)
 {
-    const struct conversion keys = {.from = FORMAT_FP16, .to = FORMAT_FP16, .transposed = true};
     for (uint32_t positions = 0; positions < BLOCK_POSITION_TILES; positions++)
         dst_clear(SCORES + positions * DST_TILE, walk->strips);
+    matrix_claim(PATTERN_STRIPS);
+    unpack_inputs_at(walk->queries, FP32_TO(FORMAT_FP16));
+    unpack_weights_as((struct conversion){.from = FORMAT_FP16, .to = FORMAT_FP16, .transposed = true});
+    unpack_weights_at(block);
     for (uint32_t column = 0; column < walk->cache.head_tiles; column++) {
-        unpack_inputs(walk->queries + column * walk->strips * STRIP_BYTES, walk->strips, FORMAT_FP16);
+        unpack_input_rows(column * walk->tile_rows, walk->tile_rows);
         for (uint32_t positions = 0; positions < BLOCK_POSITION_TILES; positions++) {
-            unpack_weights(block + cache_tile_offset(&walk->cache, PART_KEYS, positions, column), keys);
-            matrix_multiply(SCORES + positions * DST_TILE, walk->strips, PHASES_ALL);
+            unpack_weight_tile(cache_tile(walk, PART_KEYS, positions, column));
+            matrix_multiply_strips(SCORES + positions * DST_TILE, walk->strips);
         }
         matrix_release_inputs();
     }
 }
 
-enum { SCORE_PARTS = BLOCK_POSITION_TILES * QUAD_PARTS };
+#define FOR_EACH_SCORE(part, step) \
+    UNROLLED                       \
+    for (uint32_t part = 0; (part) < BLOCK_POSITION_TILES * QUAD_PARTS; (part) += (step))
 
-static uint32_t score_part(uint32_t quad, uint32_t part)
+ALWAYS_INLINE uint32_t score_part(uint32_t part)
 {
-    return SCORES + part / QUAD_PARTS * DST_TILE + quad_offset(quad) + part_offset(part % QUAD_PARTS);
+    return SCORES + part / QUAD_PARTS * DST_TILE + part_offset(part % QUAD_PARTS);
 }
 
-/* Scales and masks a quad's scores, and raises V0 to their maximum, lane by lane. */
-static void mask_scores(const struct walk *walk, uint32_t quad, uint32_t start)
+static void mask_scores(uint32_t start)
 {
-    v_load(V4, walk->statistics + quad_offset(quad) + part_offset(PART_VISIBLE));
+    v_load(V4, STATISTICS + part_offset(PART_VISIBLE));
     v_set_bits(V5, VISIBLE_BIAS + start);
     v_subtract_bits_from(V5, V4);
-    v_set_bits(V4, walk->scale);
-    for (uint32_t part = 0; part < SCORE_PARTS; part++) {
-        v_load(V1, score_part(quad, part));
-        v_multiply(V1, V1, V4);
+    FOR_EACH_SCORE (part, 1) {
+        v_load(V1, score_part(part));
         v_set_where_at_most(V1, MASKED_SCORE, V5, part_column(part), V2);
-        v_store(score_part(quad, part), V1);
-        v_order(V1, V0);
+        v_store(score_part(part), V1);
     }
 }
 
-/* Turns a quad's scores into weights against the maximum in V6, and adds them to the sum in V7. */
-static void weigh_scores(uint32_t quad)
+/* Leaves the new maximum in V6, and 2^(old - new) in V0. */
+static void raise_max(uint32_t scale)
 {
-    for (uint32_t part = 0; part < SCORE_PARTS; part++) {
-        v_load(V0, score_part(quad, part));
-        v_subtract(V0, V0, V6);
-        v_add_constant(V0, WEIGHT_HEADROOM_LOG2);
-        v_exp2();
-        v_store(score_part(quad, part), V0);
-        v_add(V7, V7, V0);
+    v_load(V3, STATISTICS + part_offset(PART_MAX));
+    v_copy(V0, V3);
+    FOR_EACH_SCORE (part, 1) {
+        v_load(V1, score_part(part));
+        v_order(V1, V0);
+    }
+    v_row_max();
+    v_copy(V6, V0);
+    v_subtract(V0, V3, V6);
+    v_store(STATISTICS + part_offset(PART_MAX), V6);
+    v_set_bits(V1, scale);
+    v_multiply(V0, V0, V1);
+    v_exp2(1, 0);
+}
+
+/* Turns half a quad of scores into weights against the maximum in V6, and adds them to the sum in V7. */
+static void weigh_scores(uint32_t scale)
+{
+    FOR_EACH_WAY (w, 2)
+        v_load(V0 + w, w / 3 * ODD_COLUMNS);
+    FOR_EACH_WAY (w, 2)
+        v_subtract(V0 + w, V0 + w, V6);
+    v_set_bits(V2, scale);
+    FOR_EACH_WAY (w, 2)
+        v_multiply(V0 + w, V0 + w, V2);
+    v_exp2(2, WEIGHT_HEADROOM_LOG2);
+    FOR_EACH_WAY (w, 2) {
+        v_add(V7, V7, V0 + w);
+        v_store(w / 3 * ODD_COLUMNS, V0 + w);
     }
 }
 
 /* Masks before the maximum; rescales sum and output by 2^(old max - new max); leaves the weights P in place of S. */
-static void fold_block(const struct walk *walk, uint32_t start)
+static void fold_block(const struct walk *walk, uint32_t start, bool needs_mask)
 {
     if (!vector_claim())
         return;
-    for (uint32_t quad = 0; quad < walk->quads; quad++) {
-        uint32_t max = walk->statistics + quad_offset(quad) + part_offset(PART_MAX);
-        uint32_t sum = walk->statistics + quad_offset(quad) + part_offset(PART_SUM);
-        v_load(V0, max);
-        v_copy(V3, V0);
-        mask_scores(walk, quad, start);
-        v_row_max();
-        v_copy(V6, V0);
-        v_store(max, V6);
-
-        v_subtract(V0, V3, V6);
-        v_exp2();
-        for (uint32_t tile = OUTPUT; tile < walk->statistics; tile += walk->tile_rows)
-            v_scale_quad(tile + quad_offset(quad));
-        v_load(V7, sum);
+    FOR_EACH_QUAD (0, walk->quads) {
+        if (needs_mask)
+            mask_scores(start);
+        raise_max(walk->scale);
+        v_load(V7, STATISTICS + part_offset(PART_SUM));
         v_multiply(V7, V7, V0);
-
-        weigh_scores(quad);
-        v_store(sum, V7);
+        for (uint32_t column = 0; column < walk->cache.head_tiles; column++) {
+            dst_origin(column * walk->tile_rows + quad_offset(quad));
+            v_scale_quad(OUTPUT);
+        }
+        for (uint32_t part = 0; part < BLOCK_POSITION_TILES * QUAD_PARTS; part += 2) {
+            dst_origin(score_part(part) + quad_offset(quad));
+            weigh_scores(walk->scale);
+        }
+        dst_origin(quad_offset(quad));
+        v_store(STATISTICS + part_offset(PART_SUM), V7);
     }
 }
 
 /* O += P V. P goes through L1 to become the matrix unit's input. */
-static void add_values(const struct walk *walk, uint32_t block)
+static void add_values(const struct walk *walk)
 {
-    const struct conversion values = {.from = FORMAT_FP16, .to = FORMAT_FP16};
+    unpack_inputs_at(L1_SCRATCH, FP32_TO(FORMAT_FP16));
+    unpack_weights_as(AS_STORED(FORMAT_FP16));
     for (uint32_t positions = 0; positions < BLOCK_POSITION_TILES; positions++)
         pack(L1_SCRATCH + positions * TILE_BYTES, SCORES + positions * DST_TILE, walk->strips, FORMAT_FP32);
     dst_claim(UNIT_UNPACKER); /* so that it waits for the packer */
+    matrix_claim(PATTERN_STRIPS);
     for (uint32_t positions = 0; positions < BLOCK_POSITION_TILES; positions++) {
-        unpack_inputs(L1_SCRATCH + positions * TILE_BYTES, walk->strips, FORMAT_FP16);
+        unpack_input_rows(positions * TILE_ROWS, walk->tile_rows);
         for (uint32_t column = 0; column < walk->cache.head_tiles; column++) {
-            unpack_weights(block + cache_tile_offset(&walk->cache, PART_VALUES, positions, column), values);
-            matrix_multiply(OUTPUT + column * walk->tile_rows, walk->strips, PHASES_ALL);
+            unpack_weight_tile(cache_tile(walk, PART_VALUES, positions, column));
+            matrix_multiply_strips(OUTPUT + column * walk->tile_rows, walk->strips);
         }
         matrix_release_inputs();
     }
 }
 
-static void walk_lane(const struct team *team, const struct query_tile *tile)
+static void walk_lane(const struct gang *gang, uint32_t lane, bool keeps)
 {
-    struct stream operands = stream_of(RING_OPERANDS, OPERAND_BLOCK_BYTES);
-    struct stream blocks = stream_of(RING_CACHE, cache_block_bytes(&team->op.cache));
-    blocks.pages = cache_block_tiles(&team->op.cache);
+    const struct query_tile *tile = &gang->walk.tile;
     struct walk walk = {
-        .cache = team->op.cache,
-        .scale = team->op.scale,
+        .cache = gang->op.cache,
+        .scale = gang->op.scale,
         .strips = tile->strips,
         .quads = DIV_UP(tile->queries, QUAD_ROWS),
         .tile_rows = tile->strips * DST_STRIP,
-        .statistics = OUTPUT + team->op.cache.head_tiles * tile->strips * DST_STRIP,
+        .queries = take_block(RING_TILES, queries_bytes(gang)),
     };
-    unpack_to_dst(walk.statistics, stream_next(&operands), walk.strips);
-    walk.queries = stream_next(&operands);
     start_walk(&walk);
-    FOR_EACH_BLOCK (start, team, tile) {
-        uint32_t block = stream_next(&blocks);
-        if (start >= tile->length)
-            continue;
+    for (uint32_t index = lane; index < live_blocks(tile); index += gang->lanes) {
+        uint32_t block = take_block(RING_BULK, cache_block_bytes(&walk.cache));
+        uint32_t start = index * CACHE_BLOCK_POSITIONS;
         score_block(&walk, block);
-        fold_block(&walk, start);
-        add_values(&walk, block);
+        fold_block(&walk, start, start + CACHE_BLOCK_POSITIONS > tile->position + 1);
+        add_values(&walk);
+        if (!keeps)
+            give_back(1 << RING_BULK);
     }
-    pack(team->op.partials.address + tile->partial, OUTPUT, (walk.cache.head_tiles + 1) * walk.strips, FORMAT_FP32);
-    stream_end(&blocks);
-    stream_end(&operands);
+    uint32_t partial = gang->op.partials.address + tile->partial;
+    uint32_t output_strips = walk.cache.head_tiles * walk.strips;
+    pack(partial, OUTPUT, output_strips, FORMAT_FP32);
+    pack(partial + output_strips * STRIP_BYTES, STATISTICS, walk.strips, FORMAT_FP32);
+    give_back(1 << RING_TILES);
 }
 
 void attend_compute(const struct descriptor *descriptor)
 {
-    struct team team = team_of(descriptor);
-    FOR_EACH_QUERY_TILE (tile, team)
-        if (own_lane(&team, &tile) < live_lanes(&team, &tile))
-            walk_lane(&team, &tile);
+    struct gang gang;
+    gang_start(&gang, descriptor);
+    struct ring_place start = ring_ends[RING_BULK].place;
+    struct ring_place end = start;
+    for (uint32_t lane, walks = 0; next_own_tile(&gang, &lane); walks++) {
+        bool keeps = keeps_blocks(&gang);
+        if (keeps)
+            ring_ends[RING_BULK].place = start;
+        walk_lane(&gang, lane, keeps);
+        if (!keeps || walks == 0)
+            end = ring_ends[RING_BULK].place;
+    }
+    ring_ends[RING_BULK].place = end;
+    give_back(1 << RING_BULK);
 }

@@ -1,22 +1,64 @@
-/* Logits go from the cores that made them straight into host memory. */
+/* Logits go from the cores that made them straight into host memory: all of them, or each core's greatest. */
 #include "tensix/protocol/emit.h"
 
-#include "tensix/kernels/noc.h"
+#include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
 
-void emit_write(const struct descriptor *descriptor)
+static void send_row(const struct emit *emit, uint32_t row, uint32_t to)
+{
+    FOR_EACH_OWN_TILE (index, tile, emit->in, DIV_UP(emit->width, TILE_SIDE))
+        for (uint32_t half = 0; half < 2; half++)
+            noc_write_host(own_tile_address(emit->in, index) + half_row_offset(row, half),
+                           to + tile * TILE_ROW_BYTES + half * HALF_ROW_BYTES, HALF_ROW_BYTES);
+}
+
+static struct candidate heap[MAX_TOP_K];
+
+/* Tokens come in rising order, so one that only ties is turned away. */
+static void find_greatest(const struct emit *emit, uint32_t row, uint32_t count)
+{
+    const uint32_t least = rank_of_logit(FLOAT_SIGN | FLOAT_INFINITY), most = rank_of_logit(FLOAT_INFINITY);
+    for (uint32_t i = 0; i < count; i++)
+        heap[i] = (struct candidate){0};
+    uint32_t bar = least;
+    FOR_EACH_OWN_TILE (index, tile, emit->in, DIV_UP(emit->width, TILE_SIDE)) {
+        for (uint32_t half = 0; half < 2; half++) {
+            const uint32_t *logits = (const uint32_t *)(own_tile_address(emit->in, index) + half_row_offset(row, half));
+            uint32_t first = tile * TILE_SIDE + half * FACE_SIDE;
+            for (uint32_t i = 0; i < FACE_SIDE; i++) {
+                uint32_t rank = rank_of_logit(logits[i]);
+                if (rank <= bar || rank > most || first + i >= emit->width)
+                    continue;
+                replace_least(heap, count, (struct candidate){rank, first + i});
+                bar = MAX(heap[0].rank, least);
+            }
+        }
+    }
+}
+
+static void send_greatest(const struct emit *emit, uint32_t row, uint32_t count, uint32_t to)
+{
+    find_greatest(emit, row, count);
+    WAIT_UNTIL(noc_writes_landed());
+    volatile struct candidate *list = (volatile struct candidate *)L1_SCRATCH;
+    for (uint32_t i = 0; i < count; i++) {
+        list[i].rank = heap[i].rank;
+        list[i].token = heap[i].token;
+    }
+    settle(&list[count - 1].token);
+    noc_write_host(L1_SCRATCH, to + here.crew->member * CANDIDATE_LIST_BYTES, count * sizeof *list);
+}
+
+void emit_move(const struct descriptor *descriptor)
 {
     struct emit emit = emit_decode(descriptor);
-    struct share share = own_share(core, emit.in, emit.tiles);
-    uint32_t host_row = core->logits.address;
-    for (uint32_t wanted = step_record()->logit_rows; wanted; wanted &= wanted - 1) {
-        uint32_t row = (uint32_t)__builtin_ctz(wanted);
-        for (uint32_t index = 0; index < share.count; index++) {
-            uint32_t to = host_row + (share.first + index * core->n_cores) * TILE_ROW_BYTES;
-            for (uint32_t half = 0; half < 2; half++)
-                noc_write(emit.in.address + index * TILE_BYTES + half_row_offset(row, half),
-                          in_host(to + half * HALF_ROW_BYTES), HALF_ROW_BYTES);
-        }
-        host_row += emit.tiles * TILE_ROW_BYTES;
+    uint32_t top_k = step_record()->top_k;
+    fence();
+    for (uint32_t row = 0; row < step_record()->n_picked; row++) {
+        uint32_t to = core->results.address + row * result_row_bytes(emit.width, here.crew->members, top_k);
+        if (top_k)
+            send_greatest(&emit, row, top_k, to);
+        else
+            send_row(&emit, row, to);
     }
 }

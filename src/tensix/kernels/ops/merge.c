@@ -1,135 +1,180 @@
 /* Joins the lanes' partial results, in lane order, and sends each query's output to its head's place among the step's
- * rows. The team shares this out by query tile and by 32 columns of the head. */
+ * rows. The gang shares this out by query tile and by 32 columns of the head. */
 #include "tensix/kernels/feed.h"
-#include "tensix/kernels/job.h"
+#include "tensix/kernels/operands.h"
+#include "tensix/kernels/ops/gang.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/ops/team.h"
-#include "tensix/kernels/ring.h"
-#include "tensix/kernels/units/units.h"
 
-/* In Dst: what has been joined so far, and the next lane. */
-enum { OUTPUT = 0, STATISTICS = DST_TILE, LANE_OUTPUT = 2 * DST_TILE, LANE_STATISTICS = 3 * DST_TILE };
+/* In Dst: what has been joined so far; then a batch of lanes, each its output and its statistics, close together. */
+enum { OUTPUT = 0, LANES = 2 * DST_TILE, BATCH_STRIPS = 16 };
 
-static bool is_own(const struct team *team, uint32_t group_of_columns, uint32_t column)
+/* The columns of the tile in hand that are this core's are the first, and each `step`th after it. With one lane it
+ * has all that it walked, and so needs no barrier. */
+struct columns {
+    uint32_t first, step;
+};
+
+static struct columns own_columns(const struct gang *gang)
 {
-    return (group_of_columns * team->op.cache.head_tiles + column) % team->size == team->member;
+    uint32_t first = first_rank(gang);
+    if (gang->lanes == 1)
+        return (struct columns){first == gang->rank ? 0 : UINT32_MAX, 1};
+    return (struct columns){gang->rank - first + (gang->rank < first ? gang->size : 0), gang->size};
 }
 
-#define FOR_EACH_OWN_COLUMN(column, tile, team)                                      \
-    FOR_EACH_QUERY_TILE (tile, team)                                                 \
-        for (uint32_t column = 0; (column) < (team).op.cache.head_tiles; (column)++) \
-            if (is_own(&(team), (tile).index, column))
+#define FOR_EACH_OWN_COLUMN(column, gang)                                                         \
+    while (query_walk_next(&(gang).walk))                                                         \
+        for (uint32_t column = own_columns(&(gang)).first; (column) < (gang).op.cache.head_tiles; \
+             (column) += own_columns(&(gang)).step)
 
-void merge_read(const struct descriptor *descriptor)
+/* Lane 0 is a batch of its own, since the others are joined to it. */
+static uint32_t batch_lanes(const struct gang *gang, uint32_t first)
 {
-    struct team team = team_of(descriptor);
-    FOR_EACH_OWN_COLUMN (column, tile, team) {
-        uint32_t partial = team.op.partials.address + tile.partial;
-        uint32_t tile_bytes = tile.strips * STRIP_BYTES;
-        for (uint32_t lane = 0; lane < live_lanes(&team, &tile); lane++) {
-            uint32_t walker = core_of_lane(&team, &tile, lane);
-            gather(in_core(walker, partial + column * tile_bytes), tile.strips);
-            gather(in_core(walker, partial + team.op.cache.head_tiles * tile_bytes), tile.strips);
+    return first == 0 ? 1 : MIN(live_lanes(gang) - first, BATCH_STRIPS / 2 / gang->walk.tile.strips);
+}
+
+/* ---- Mover ---- */
+
+static void feed_lanes(const struct gang *gang, uint32_t column)
+{
+    const struct cache_shape *cache = &gang->op.cache;
+    const struct crew *crew = &core->crews[NARROW];
+    uint32_t bytes = gang->walk.tile.strips * STRIP_BYTES;
+    uint32_t rank = first_rank(gang);
+    for (uint32_t first = 0, lanes; first < live_lanes(gang); first += lanes) {
+        lanes = batch_lanes(gang, first);
+        uint32_t to = feed_open(RING_BULK, 2 * lanes * bytes);
+        for (uint32_t lane = 0; lane < lanes; lane++, to += 2 * bytes, rank = rank + 1 < gang->size ? rank + 1 : 0) {
+            struct remote partial = {crew->routes[gang_core(cache->kv_heads, gang->op.kv_head, rank, crew->members)],
+                                     gang->op.partials.address + gang->walk.tile.partial};
+            feed_read(moved_by(partial, column * bytes), to, bytes);
+            feed_read(moved_by(partial, cache->head_tiles * bytes), to + bytes, bytes);
         }
+        feed_close(RING_BULK);
     }
 }
 
-/* What is here times V4, plus what is at the same place for the next lane times V0. */
-static void blend(uint32_t dst)
+ALWAYS_INLINE void send_rows(uint32_t from, uint32_t from_right, struct remote to, uint32_t form, uint32_t rows)
 {
-    v_load(V1, dst);
-    v_load(V2, dst + LANE_OUTPUT - OUTPUT);
-    v_multiply(V1, V1, V4);
-    v_multiply_add(V1, V2, V0, V1);
-    v_store(dst, V1);
+    uint32_t bytes = bytes_in_form(form, rows * HALF_ROW_BYTES);
+    noc_write(from, to, bytes);
+    noc_write(from_right, moved_by(to, half_row_offset_in_form(form, job.strips, 0, 1)), bytes);
 }
 
-static void join_lane(uint32_t quads)
+static void send_result(const struct gang *gang, const struct query_tile *tile, uint32_t column)
 {
-    if (!vector_claim())
-        return;
-    for (uint32_t quad = 0; quad < quads; quad++) {
-        uint32_t max = quad_offset(quad) + part_offset(PART_MAX);
-        v_load(V0, STATISTICS + max);
-        v_load(V5, LANE_STATISTICS + max);
+    uint32_t form = gang->op.rows.form;
+    uint32_t result = next_result(bytes_in_form(form, tile->strips * STRIP_BYTES));
+    struct span_walk walk = {.row = UINT32_MAX};
+    for (struct span span = {0}; span_next(&span, tile);) {
+        uint32_t from = result + half_row_offset_in_form(form, tile->strips, span.query, 0);
+        send_rows(from, from + half_row_offset_in_form(form, tile->strips, 0, 1),
+                  tile_walk_next(walk_to_span(&walk, gang, span, column)), form, span.queries);
+        for (uint32_t other = 1; other < gang->op.cache.head_tiles; other++)
+            (void)tile_walk_next(&walk.tiles);
+    }
+}
+
+/* As in every value of a narrow step, the rest of the last strip is zero. Cores with nothing to merge come first. */
+static void clear_unused_rows(const struct gang *gang)
+{
+    uint32_t n_rows = step_record()->n_rows;
+    uint32_t rows = is_wide(here.crew) ? 0 : ROUND_UP(n_rows, STRIP_ROWS) - n_rows;
+    uint32_t tiles = gang->op.group * gang->op.cache.head_tiles;
+    uint32_t zeros = (uintptr_t)constants->zeros;
+    for (uint32_t tile = gang->size - 1 - gang->rank; rows > 0 && tile < tiles; tile += gang->size) {
+        struct tile_walk to =
+            tile_walk_at_row(here.crew, job.strips, gang->op.rows, first_tile_of_head(gang, 0) + tile, n_rows);
+        send_rows(zeros, zeros, tile_walk_next(&to), gang->op.rows.form, rows);
+    }
+}
+
+/* Each result is sent once the next one's lanes have been asked for. */
+void merge_move(const struct descriptor *descriptor)
+{
+    struct gang gang;
+    gang_start(&gang, descriptor);
+    struct query_tile unsent = {0};
+    uint32_t unsent_column = 0;
+    await_turn();
+    FOR_EACH_OWN_COLUMN (column, gang) {
+        feed_lanes(&gang, column);
+        if (unsent.queries > 0)
+            send_result(&gang, &unsent, unsent_column);
+        unsent = gang.walk.tile;
+        unsent_column = column;
+    }
+    clear_unused_rows(&gang);
+    if (unsent.queries > 0)
+        send_result(&gang, &unsent, unsent_column);
+}
+
+/* ---- Compute ---- */
+
+/* What is at `own` times V0, plus what is at `other` times V3. */
+ALWAYS_INLINE void blend(uint32_t own, uint32_t other)
+{
+    v_load(V1, own);
+    v_load(V2, other);
+    v_multiply(V1, V1, V0);
+    v_multiply_add(V1, V2, V3, V1);
+    v_store(own, V1);
+}
+
+static void join_lane(uint32_t lane, uint32_t statistics, uint32_t quads, uint32_t scale)
+{
+    FOR_EACH_QUAD (0, quads) {
+        v_load(V0, statistics + part_offset(PART_MAX));
+        v_load(V3, lane + statistics + part_offset(PART_MAX));
         v_copy(V1, V0);
-        v_copy(V3, V5);
-        v_order(V1, V3);
-        v_store(STATISTICS + max, V3);
-
-        v_subtract(V0, V0, V3);
-        v_exp2();
-        v_copy(V4, V0);
-        v_subtract(V0, V5, V3);
-        v_exp2();
-
-        blend(STATISTICS + quad_offset(quad) + part_offset(PART_SUM));
-        for (uint32_t part = 0; part < QUAD_PARTS; part++)
-            blend(OUTPUT + quad_offset(quad) + part_offset(part));
+        v_copy(V6, V3);
+        v_order(V1, V6);
+        v_store(statistics + part_offset(PART_MAX), V6);
+        v_set_bits(V2, scale);
+        FOR_EACH_WAY (w, 2)
+            v_subtract(V0 + w, V0 + w, V6);
+        FOR_EACH_WAY (w, 2)
+            v_multiply(V0 + w, V0 + w, V2);
+        v_exp2(2, 0);
+        blend(statistics + part_offset(PART_SUM), lane + statistics + part_offset(PART_SUM));
+        FOR_EACH_PART (part)
+            blend(OUTPUT + part_offset(part), lane + part_offset(part));
     }
 }
 
-static void divide_by_sums(uint32_t quads)
+static void divide_by_sums(uint32_t statistics, uint32_t quads)
 {
     if (!vector_claim())
         return;
-    for (uint32_t quad = 0; quad < quads; quad++) {
-        v_load(V0, STATISTICS + quad_offset(quad) + part_offset(PART_SUM));
+    FOR_EACH_QUAD (0, quads) {
+        v_load(V0, statistics + part_offset(PART_SUM));
         v_row_sum();
-        v_reciprocal();
-        v_scale_quad(OUTPUT + quad_offset(quad));
+        v_reciprocal(1, 2);
+        v_scale_quad(OUTPUT);
     }
+}
+
+static void merge_column(const struct gang *gang)
+{
+    uint32_t strips = gang->walk.tile.strips;
+    uint32_t quads = DIV_UP(gang->walk.tile.queries, QUAD_ROWS);
+    uint32_t statistics = strips * DST_STRIP; /* from a lane's output */
+    for (uint32_t first = 0, lanes; first < live_lanes(gang); first += lanes) {
+        lanes = batch_lanes(gang, first);
+        unpack_to_dst(first == 0 ? OUTPUT : LANES, take_block(RING_BULK, 2 * lanes * strips * STRIP_BYTES),
+                      2 * lanes * strips);
+        for (uint32_t lane = 0; vector_claim() && first > 0 && lane < lanes; lane++)
+            join_lane(LANES + 2 * lane * statistics, statistics, quads, gang->op.scale);
+        give_back(1 << RING_BULK);
+    }
+    divide_by_sums(statistics, quads);
+    put_result(OUTPUT, strips, gang->op.rows.form);
 }
 
 void merge_compute(const struct descriptor *descriptor)
 {
-    struct team team = team_of(descriptor);
-    struct stream partials = stream_of(RING_OPERANDS, TILE_BYTES);
-    FOR_EACH_OWN_COLUMN (column, tile, team) {
-        uint32_t quads = DIV_UP(tile.queries, QUAD_ROWS);
-        unpack_to_dst(OUTPUT, stream_next(&partials), tile.strips);
-        unpack_to_dst(STATISTICS, stream_next(&partials), tile.strips);
-        for (uint32_t lane = 1; lane < live_lanes(&team, &tile); lane++) {
-            unpack_to_dst(LANE_OUTPUT, stream_next(&partials), tile.strips);
-            unpack_to_dst(LANE_STATISTICS, stream_next(&partials), tile.strips);
-            join_lane(quads);
-        }
-        divide_by_sums(quads);
-        pack_result(OUTPUT, tile.strips, FORMAT_FP32);
-    }
-    stream_end(&partials);
-}
-
-static void send_rows(const struct team *team, struct span span, uint32_t column, uint32_t from, uint32_t half)
-{
-    uint32_t tile = first_tile_of_head(team, span.head) + column;
-    noc_write(from, in_value(team->op.rows, tile, half_row_offset(span.row, half)), span.queries * HALF_ROW_BYTES);
-}
-
-/* As in every value, the rest of the last strip is zero, which the matrix unit passes over cheaply. */
-static void clear_unused_rows(const struct team *team)
-{
-    uint32_t n_rows = step_record()->n_rows;
-    struct span span = {.row = n_rows, .queries = ROUND_UP(n_rows, STRIP_ROWS) - n_rows};
-    for (; span.head < team->op.group && span.queries > 0; span.head++)
-        for (uint32_t column = 0; column < team->op.cache.head_tiles; column++)
-            for (uint32_t half = 0; half < 2 && is_own(team, span.head, column); half++)
-                send_rows(team, span, column, L1_ZEROS, half);
-}
-
-void merge_write(const struct descriptor *descriptor)
-{
-    struct team team = team_of(descriptor);
-    clear_unused_rows(&team);
-    FOR_EACH_OWN_COLUMN (column, tile, team) {
-        uint32_t result = ring_front(RING_RESULTS, 1);
-        for (uint32_t query = 0; query < tile.queries;) {
-            struct span span = span_at(&tile, query);
-            for (uint32_t half = 0; half < 2; half++)
-                send_rows(&team, span, column, result + half_row_offset(query, half), half);
-            query += span.queries;
-        }
-        noc_await_writes();
-        ring_pop(RING_RESULTS, 1);
-    }
+    struct gang gang;
+    gang_start(&gang, descriptor);
+    FOR_EACH_OWN_COLUMN (column, gang)
+        merge_column(&gang);
 }

@@ -2,34 +2,71 @@
 #include "tensix/protocol/norm.h"
 
 #include "tensix/kernels/feed.h"
-#include "tensix/kernels/job.h"
+#include "tensix/kernels/operands.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/units/units.h"
 
-/* In Dst. FACTOR uses the first part of each quad; GAMMA is one strip. */
-enum { X = 0, FACTOR = DST_TILE, GAMMA = 2 * DST_TILE };
+/* In Dst. X is a batch of tiles, or one; SUMS turn into factors, in the first part of each quad; GAMMA is one strip. */
+enum { X = 0, SUMS = NORM_BATCH_STRIPS * DST_STRIP, GAMMA = SUMS + DST_WIDE_TILE };
 
-void norm_read(const struct descriptor *descriptor)
+static uint32_t batch_tiles(const struct norm *norm, uint32_t first)
 {
-    struct norm norm = norm_decode(descriptor);
-    for (uint32_t tile = 0; tile < norm.tiles; tile++)
-        gather_tile(norm.in, tile);
-    for (uint32_t tile = own_share(core, norm.out, norm.tiles).first; tile < norm.tiles; tile += core->n_cores)
-        gather_tile(norm.in, tile);
+    return MIN(norm->summed_tiles - first, NORM_BATCH_STRIPS / job.strips);
 }
 
-static void add_squares(void)
+void norm_fetch(const struct descriptor *descriptor)
+{
+    struct norm norm = norm_decode(descriptor);
+    FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles)
+        fetch(RING_WEIGHTS, norm.gamma, tile, TILE_ROW_BYTES, 0, TILE_ROW_BYTES);
+}
+
+void norm_move(const struct descriptor *descriptor)
+{
+    struct norm norm = norm_decode(descriptor);
+    struct tile_walk summed = tile_walk_from(norm.summed, 0);
+    await_turn();
+    for (uint32_t first = 0, tiles; first < norm.summed_tiles; first += tiles) {
+        tiles = batch_tiles(&norm, first);
+        feed_tiles(&summed, tiles, feed_open(RING_BULK, tiles * job_bytes()), job_bytes());
+        feed_close(RING_BULK);
+    }
+    FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles)
+        feed_unless_own(norm.in, tile);
+}
+
+/* Tile by tile, whatever the size of a batch. */
+static void add_to_sums(uint32_t tiles, bool is_squared)
 {
     if (!vector_claim())
         return;
-    for (uint32_t quad = 0; quad < job.quads; quad++) {
-        v_load(V0, FACTOR + quad_offset(quad));
-        for (uint32_t part = 0; part < QUAD_PARTS; part++) {
-            v_load(V1, X + quad_offset(quad) + part_offset(part));
-            v_multiply_add(V0, V1, V1, V0);
+    FOR_EACH_QUAD (0, job.quads) {
+        v_load(V4, SUMS);
+        for (uint32_t tile = 0; tile < tiles; tile++) {
+            dst_origin(tile * job.strips * DST_STRIP + quad_offset(quad));
+            if (is_squared) {
+                v_load(V0, X);
+                v_add(V4, V4, V0);
+                continue;
+            }
+            FOR_EACH_PART (part) {
+                v_load(V0, X + part_offset(part));
+                v_multiply_add(V4, V0, V0, V4);
+            }
         }
-        v_store(FACTOR + quad_offset(quad), V0);
+        dst_origin(quad_offset(quad));
+        v_store(SUMS, V4);
     }
+}
+
+void squares_compute(const struct descriptor *descriptor)
+{
+    struct squares squares = squares_decode(descriptor);
+    dst_clear(SUMS, job.strips);
+    FOR_EACH_OWN_TILE (index, tile, squares.in, squares.tiles) {
+        take_tile(X, squares.in, tile);
+        add_to_sums(1, false);
+    }
+    put_tile(squares.out, 0, SUMS);
 }
 
 static void turn_sums_into_factors(const struct norm *norm)
@@ -38,12 +75,12 @@ static void turn_sums_into_factors(const struct norm *norm)
         return;
     v_set_bits(V3, norm->inverse_width);
     v_set_bits(V4, norm->epsilon);
-    for (uint32_t quad = 0; quad < job.quads; quad++) {
-        v_load(V0, FACTOR + quad_offset(quad));
+    FOR_EACH_QUAD (SUMS, job.quads) {
+        v_load(V0, 0);
         v_row_sum();
         v_multiply_add(V0, V0, V3, V4);
         v_reciprocal_root();
-        v_store(FACTOR + quad_offset(quad), V0);
+        v_store(0, V0);
     }
 }
 
@@ -51,15 +88,19 @@ static void apply_factors_and_gamma(void)
 {
     if (!vector_claim())
         return;
-    for (uint32_t quad = 0; quad < job.quads; quad++) {
-        v_load(V2, FACTOR + quad_offset(quad));
-        for (uint32_t part = 0; part < QUAD_PARTS; part++) {
-            uint32_t x = X + quad_offset(quad) + part_offset(part);
-            v_load(V0, x);
-            v_load(V1, GAMMA + part_offset(part));
+    v_load_quad(V4, GAMMA);
+    FOR_EACH_QUAD (0, job.quads) {
+        v_load(V2, SUMS);
+        UNROLLED
+        for (uint32_t part = 0; part < QUAD_PARTS; part += 2) {
+            v_load(V0, X + part_offset(part));
+            v_load(V1, X + part_offset(part + 1));
             v_multiply(V0, V0, V2);
-            v_multiply(V0, V0, V1);
-            v_store(x, V0);
+            v_multiply(V1, V1, V2);
+            v_multiply(V0, V0, V4 + part);
+            v_multiply(V1, V1, V5 + part);
+            v_store(X + part_offset(part), V0);
+            v_store(X + part_offset(part + 1), V1);
         }
     }
 }
@@ -67,24 +108,23 @@ static void apply_factors_and_gamma(void)
 void norm_compute(const struct descriptor *descriptor)
 {
     struct norm norm = norm_decode(descriptor);
-    struct stream inputs = stream_of(RING_OPERANDS, TILE_BYTES);
-    struct stream gammas = stream_of(RING_WEIGHTS, TILE_ROW_BYTES);
-
-    dst_clear(FACTOR, job.strips);
-    for (uint32_t tile = 0; tile < norm.tiles; tile++) {
-        unpack_to_dst(X, stream_next(&inputs), job.strips);
-        add_squares();
+    dst_clear(SUMS, job.strips);
+    for (uint32_t first = 0, tiles; first < norm.summed_tiles; first += tiles) {
+        tiles = batch_tiles(&norm, first);
+        unpack_to_dst(X, take_block(RING_BULK, tiles * job_bytes()), tiles * job.strips);
+        add_to_sums(tiles, norm.is_squared);
+        give_back(1 << RING_BULK);
     }
     turn_sums_into_factors(&norm);
 
-    uint32_t own_tiles = own_share(core, norm.out, norm.tiles).count;
-    for (uint32_t index = 0; index < own_tiles; index++) {
-        unpack_to_dst(X, stream_next(&inputs), job.strips);
-        unpack_rows(stream_next(&gammas), 2, (struct conversion){.from = FORMAT_FP32, .to = FORMAT_TF32});
-        matrix_broadcast(GAMMA, 2);
+    FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles) {
+        unpack_inputs_at(take_block(RING_WEIGHTS, TILE_ROW_BYTES), FP32_TO(FORMAT_TF32));
+        unpack_rows_apart(0, 2);
+        take_tile(X, norm.in, tile);
+        dst_claim(UNIT_MATRIX);
+        matrix_broadcast(GAMMA, 2, 0);
         apply_factors_and_gamma();
-        pack(own_tile_address(norm.out, index), X, job.strips, FORMAT_FP32);
+        put_tile(norm.out, index, X);
     }
-    stream_end(&inputs);
-    stream_end(&gammas);
+    give_back(1 << RING_WEIGHTS);
 }

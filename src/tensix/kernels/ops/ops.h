@@ -1,18 +1,34 @@
-/* Each op's file holds its part for the reader, for compute and for the writer, side by side, so that what one pushes
- * and the next pops can be read together. A processor's program keeps only its own parts. */
+/* Each op's file holds its parts for the fetcher, the mover and compute side by side, so that what one pushes and the
+ * next takes can be read together. A processor's program keeps only its own parts. */
 #pragma once
 
 #include "tensix/protocol/descriptor.h"
 
 typedef void op_part(const struct descriptor *descriptor);
 
-op_part begin_read, begin_write, release_write;
-op_part embed_read;
-op_part norm_read, norm_compute;
-op_part matmul_read, matmul_compute;
-op_part elementwise_read, elementwise_compute;
-op_part rope_read, rope_compute;
-op_part append_read, append_compute, append_write;
-op_part attend_read, attend_compute;
-op_part merge_read, merge_compute, merge_write;
-op_part emit_write;
+op_part embed_move, pick_move;
+op_part squares_compute, norm_fetch, norm_move, norm_compute;
+op_part matmul_fetch, matmul_move, matmul_compute;
+op_part blocked_fetch, blocked_move, blocked_compute;
+op_part elementwise_move, elementwise_compute;
+op_part rope_move, rope_compute;
+op_part append_move, append_compute;
+op_part attend_move, attend_compute;
+op_part merge_move, merge_compute;
+op_part emit_move;
+
+/* An op that starts early is posted before its phase, so that its set-up overlaps the barrier. Its mover's part calls
+ * this before it touches another core, and compute writes nothing that does not depend on what is then gathered. */
+void await_turn(void);
+
+/* For a fetcher's part: part of a stripe, as the next block of weights. */
+void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,
+           uint32_t bytes);
+
+/* For a mover that has refused: tells the cores that share its blocked matmuls not to wait for it. */
+void blocked_abandon(void);
+
+/* `index` counts a core's own tiles of a value, and `tile` is each one's place in the value. */
+#define FOR_EACH_OWN_TILE(index, tile, value, tiles)                                            \
+    for (uint32_t index = 0, tile = own_share(here.crew, value, tiles).first; (tile) < (tiles); \
+         (index)++, (tile) += here.crew->members)

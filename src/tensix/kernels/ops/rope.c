@@ -2,67 +2,76 @@
 #include "tensix/protocol/rope.h"
 
 #include "tensix/kernels/feed.h"
-#include "tensix/kernels/job.h"
+#include "tensix/kernels/operands.h"
 #include "tensix/kernels/ops/ops.h"
-#include "tensix/kernels/units/units.h"
 
-/* In Dst, in the order gathered. Adjacent pairs need the first two only: their y and sine are in the odd columns. */
-enum { X = 0, COSINES = DST_TILE, Y = 2 * DST_TILE, SINES = 3 * DST_TILE };
+/* In Dst. Adjacent pairs need the first two only: their y and sine are in the odd columns. */
+enum { X = 0, COSINES = DST_WIDE_TILE, Y = 2 * DST_WIDE_TILE, SINES = 3 * DST_WIDE_TILE };
 
-static bool holds_second_members(const struct rotation *rope, uint32_t tile)
+/* The tile with the first members of a tile's pairs. */
+static uint32_t first_of_pair(const struct rotation *rope, uint32_t tile)
 {
-    return rope->pairing == PAIR_HALVES && tile % rope->head_tiles >= rope->head_tiles / 2;
+    bool is_second = rope->pairing == PAIR_HALVES && tile % rope->head_tiles >= rope->head_tiles / 2;
+    return is_second ? tile - rope->head_tiles / 2 : tile;
 }
 
-void rope_read(const struct descriptor *descriptor)
+static uint32_t tiles_in_pair(const struct rotation *rope)
+{
+    return rope->pairing == PAIR_HALVES ? 2 : 1;
+}
+
+void rope_move(const struct descriptor *descriptor)
 {
     struct rotation rope = rotation_decode(descriptor);
-    uint32_t half_head = rope.head_tiles / 2;
-    for (uint32_t tile = own_share(core, rope.out, rope.tiles).first; tile < rope.tiles; tile += core->n_cores) {
-        uint32_t first = holds_second_members(&rope, tile) ? tile - half_head : tile;
-        gather_tile(rope.in, first);
-        gather_tile(rope.angles, first % rope.head_tiles);
-        if (rope.pairing == PAIR_HALVES) {
-            gather_tile(rope.in, first + half_head);
-            gather_tile(rope.angles, first % rope.head_tiles + half_head);
+    FOR_EACH_OWN_TILE (index, tile, rope.out, rope.tiles) {
+        for (uint32_t i = 0, source = first_of_pair(&rope, tile); i < tiles_in_pair(&rope);
+             i++, source += rope.head_tiles / 2) {
+            feed_unless_own(rope.in, source);
+            feed_unless_own(rope.angles, source % rope.head_tiles);
         }
     }
 }
 
-/* Turns the pairs whose second members stand `apart` rows of Dst after their first. */
-static void turn(uint32_t apart)
+/* The pairs of one register, whose second members stand `apart` rows of Dst after their first. */
+ALWAYS_INLINE void turn(uint32_t at, uint32_t apart)
+{
+    v_load(V0, X + at);
+    v_load(V1, X + at + apart);
+    v_load(V2, COSINES + at);
+    v_load(V3, COSINES + at + apart);
+    v_multiply(V4, V0, V2);
+    v_multiply(V5, V1, V2);
+    v_multiply_subtract(V4, V1, V3, V4);
+    v_multiply_add(V5, V0, V3, V5);
+    v_store(X + at, V4);
+    v_store(X + at + apart, V5);
+}
+
+static void turn_tile(enum pairing pairing)
 {
     if (!vector_claim())
         return;
-    for (uint32_t index = 0; index < job.quads * QUAD_PARTS; index++) {
-        uint32_t at = vector_offset(index);
-        if (at & apart) /* the odd columns of adjacent pairs, done with the even ones */
-            continue;
-        v_load(V0, X + at);
-        v_load(V1, X + at + apart);
-        v_load(V2, COSINES + at);
-        v_load(V3, COSINES + at + apart);
-        v_multiply(V4, V0, V2);
-        v_multiply(V5, V1, V2);
-        v_multiply_subtract(V4, V1, V3, V4);
-        v_multiply_add(V5, V0, V3, V5);
-        v_store(X + at, V4);
-        v_store(X + at + apart, V5);
+    FOR_EACH_QUAD (0, job.quads) {
+        if (pairing == PAIR_HALVES) {
+            FOR_EACH_PART (part)
+                turn(part_offset(part), Y - X);
+        } else {
+            turn(0, ODD_COLUMNS);
+            turn(DST_HALF, ODD_COLUMNS);
+        }
     }
 }
 
 void rope_compute(const struct descriptor *descriptor)
 {
     struct rotation rope = rotation_decode(descriptor);
-    struct stream inputs = stream_of(RING_OPERANDS, TILE_BYTES);
-    struct share share = own_share(core, rope.out, rope.tiles);
-    bool in_halves = rope.pairing == PAIR_HALVES;
-    for (uint32_t index = 0; index < share.count; index++) {
-        for (uint32_t dst = X; dst <= (in_halves ? SINES : COSINES); dst += DST_TILE)
-            unpack_to_dst(dst, stream_next(&inputs), job.strips);
-        turn(in_halves ? Y - X : ODD_COLUMNS);
-        uint32_t result = holds_second_members(&rope, share.first + index * core->n_cores) ? Y : X;
-        pack(own_tile_address(rope.out, index), result, job.strips, FORMAT_FP32);
+    FOR_EACH_OWN_TILE (index, tile, rope.out, rope.tiles) {
+        for (uint32_t i = 0, source = first_of_pair(&rope, tile); i < tiles_in_pair(&rope);
+             i++, source += rope.head_tiles / 2) {
+            take_tile(i == 0 ? X : Y, rope.in, source);
+            take_tile(i == 0 ? COSINES : SINES, rope.angles, source % rope.head_tiles);
+        }
+        turn_tile(rope.pairing);
+        put_tile(rope.out, index, first_of_pair(&rope, tile) == tile ? X : Y);
     }
-    stream_end(&inputs);
 }

@@ -10,6 +10,7 @@ enum {
     DST_HALF = STRIP_ROWS, /* rows that half a strip takes */
     DST_STRIP = 2 * DST_HALF,
     DST_TILE = TILE_STRIPS * DST_STRIP,
+    DST_WIDE_TILE = WIDE_STRIPS * DST_STRIP,
     DST_ROWS = 8 * DST_TILE,
 };
 
@@ -25,3 +26,49 @@ void dst_start(void);
 
 /* What `unit` does next comes after all that was done to Dst before, and after all that was packed. */
 void dst_claim(enum unit unit);
+
+/* For math, between its two units, which have no interlock (TensixCoprocessor/SFPLOAD). It needs no claim, as long as
+ * Dst goes back to the unit that has it. */
+ALWAYS_INLINE void dst_switch_units(void)
+{
+    stall_until_idle(IDLE_MATRIX | IDLE_VECTOR);
+}
+
+/* The matrix and vector units' rows count from here, which lets a loop's instructions be constants. It is zero
+ * between helpers. */
+ALWAYS_INLINE void dst_origin(uint32_t row)
+{
+    if (ON_MATH)
+        configure_thread(THREAD_DST_OFFSET, row);
+}
+
+/* In the 16-bit view, the first of the rows that share their storage with those from `dst`, a multiple of 8. */
+#define DST_16_BIT_VIEW(dst) (2 * (dst))
+
+/* ---- Turns: while math has Dst, it can pass things to pack, two at a time ---- */
+
+enum { TURNS = 2, SEMAPHORE_FREE_TURNS = 4, SEMAPHORE_FULL_TURNS };
+
+ALWAYS_INLINE uint32_t semaphore_field(uint32_t semaphore)
+{
+    return 1U << semaphore << SEMAPHORE_SHIFT;
+}
+
+ALWAYS_INLINE void semaphore_take(uint32_t semaphore)
+{
+    push(SEMWAIT, BLOCK_EVERYTHING << BLOCK_SHIFT | semaphore_field(semaphore) | WAIT_WHILE_ZERO);
+    push(SEMGET, semaphore_field(semaphore));
+}
+
+/* Math waits until pack has ended the turn before last; pack waits until math has ended this one. */
+ALWAYS_INLINE void turn_begin(void)
+{
+    if (!ON_UNPACK)
+        semaphore_take(ON_MATH ? SEMAPHORE_FREE_TURNS : SEMAPHORE_FULL_TURNS);
+}
+
+ALWAYS_INLINE void turn_end(void)
+{
+    if (!ON_UNPACK)
+        push(SEMPOST, semaphore_field(ON_MATH ? SEMAPHORE_FULL_TURNS : SEMAPHORE_FREE_TURNS));
+}

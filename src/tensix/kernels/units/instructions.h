@@ -9,6 +9,12 @@
 #define ON_MATH (PROCESSOR == PROCESSOR_MATH)
 #define ON_PACK (PROCESSOR == PROCESSOR_PACK)
 
+/* The replay buffer may be loaded only in this way (BabyRISCV/PushTensixInstruction). */
+ALWAYS_INLINE void push_by_store(enum opcode opcode, uint32_t fields)
+{
+    WORD_AT(INSTRUCTION_BUFFER) = (uint32_t)opcode << OPCODE_SHIFT | fields;
+}
+
 /* A constant goes into the code itself, rotated (BabyRISCV/PushTensixInstruction). ttsim lets only that form wait for
  * room in its queue, so no long run of instructions may be without one. */
 ALWAYS_INLINE void push(enum opcode opcode, uint32_t fields)
@@ -17,7 +23,7 @@ ALWAYS_INLINE void push(enum opcode opcode, uint32_t fields)
     if (__builtin_constant_p(word))
         __asm__ volatile(".word %0" ::"i"(word << 2 | word >> 30));
     else
-        WORD_AT(INSTRUCTION_BUFFER) = word;
+        push_by_store(opcode, fields);
 }
 
 /* Holds this thread's later instructions until its earlier ones have left the given units. */
@@ -34,14 +40,26 @@ ALWAYS_INLINE void drain(void)
     fence();
 }
 
-/* Writes a configuration word once `units`, which read it, are idle. */
+/* A configuration word is written from a scalar register, once the units that read it are idle. */
+ALWAYS_INLINE void set_scalar(uint32_t scalar, uint32_t value)
+{
+    push(SETDMAREG, (value & 0xFFFF) << 8 | 2 * scalar);
+    push(SETDMAREG, (value >> 16) << 8 | (2 * scalar + 1));
+}
+
+ALWAYS_INLINE void configure_from_scalars(const enum config *words, uint32_t count, uint32_t units)
+{
+    stall_until_idle(IDLE_SCALAR | units);
+    UNROLLED
+    for (uint32_t scalar = 0; scalar < count; scalar++)
+        push(WRCFG, scalar << WRCFG_SCALAR_SHIFT | words[scalar]);
+    push(NOP, 0); /* a write takes two cycles */
+}
+
 ALWAYS_INLINE void configure(enum config word, uint32_t value, uint32_t units)
 {
-    push(SETDMAREG, (value & 0xFFFF) << 8 | 0);
-    push(SETDMAREG, (value >> 16) << 8 | 1);
-    stall_until_idle(IDLE_SCALAR | units);
-    push(WRCFG, word);
-    push(NOP, 0); /* the write takes two cycles */
+    set_scalar(0, value);
+    configure_from_scalars(&word, 1, units);
 }
 
 ALWAYS_INLINE void configure_thread(uint32_t word, uint32_t value)
@@ -59,6 +77,12 @@ static inline uint32_t unit_address(uint32_t address)
 ALWAYS_INLINE void set_value_count(enum counter_set set, uint32_t values)
 {
     push(SETADCXX, set << COUNTER_SET_SHIFT | (values - 1) << 10);
+}
+
+/* The row of 16 numbers that the next unpack or pack instruction starts to read at. */
+ALWAYS_INLINE void set_input_row(enum counter_set set, uint32_t row)
+{
+    push(SETADC, set << COUNTER_SET_SHIFT | SETADC_INPUT_ROW | row);
 }
 
 ALWAYS_INLINE void clear_counters(enum opcode which, enum counter_set set)

@@ -1,14 +1,32 @@
 #include "tensix/kernels/units/matrix.h"
 
-/* What an instruction does to the row counters afterwards. The vector unit's loads and stores use STAY. */
-enum address_mode { STAY, NEXT_OUTPUTS, NEXT_INPUTS, NEXT_STRIP, NEXT_PHASE, NEXT_PHASE_BUT_ONE };
+/* An address mode is what an instruction does to the row counters afterwards. Mode 0 does nothing, for the vector
+ * unit's loads and stores; the others are each pattern's own. Source A has four faces, and wraps after the last. */
+enum { MODES = 8, NEXT_FACE = FACE_SIDE, LAST_FACE = 3 * FACE_SIDE, NEXT_EIGHT = STRIP_ROWS << STEP_B_SHIFT };
+enum { ONE_PHASE = 1 << STEP_PHASE_SHIFT, TWO_PHASES = 2 * ONE_PHASE, FIRST_PHASE = 4 * ONE_PHASE };
 
-static void define_mode(enum address_mode mode, uint32_t sources, uint32_t dst)
-{
-    configure_thread(THREAD_SOURCE_STEPS + mode, sources);
-    configure_thread(THREAD_DST_STEPS + mode, dst);
-    configure_thread(THREAD_BIAS_STEPS + mode, 0);
-}
+static const struct address_mode {
+    uint16_t sources, dst;
+} patterns[][MODES] = {
+    [PATTERN_STRIPS] = {[STRIPS_OUTPUTS] = {NEXT_FACE},
+                        [STRIPS_INPUTS] = {NEXT_FACE | NEXT_EIGHT},
+                        [STRIPS_STRIP] = {NEXT_FACE | NEXT_EIGHT, DST_STRIP},
+                        [STRIPS_PHASE] = {STEP_A_CLEAR | STEP_B_CLEAR, STEP_DST_CLEAR | ONE_PHASE}},
+    [PATTERN_TILES] = {[TILES_OUTPUTS] = {NEXT_FACE},
+                       [TILES_PHASE] = {LAST_FACE, ONE_PHASE},
+                       [TILES_TWO_PHASES] = {LAST_FACE, TWO_PHASES},
+                       [TILES_INPUTS] = {NEXT_FACE | NEXT_EIGHT, FIRST_PHASE},
+                       [FACE_TILE] = {2 * NEXT_EIGHT},
+                       [FACE_PHASE] = {2 * NEXT_EIGHT, TWO_PHASES},
+                       [FACE_INPUTS] = {3 * NEXT_EIGHT, TWO_PHASES}},
+    [PATTERN_BLOCKS] = {[BLOCKS_OUTPUTS] = {NEXT_FACE},
+                        [BLOCKS_STRIP] = {LAST_FACE | NEXT_EIGHT},
+                        [BLOCKS_PHASE] = {LAST_FACE | STEP_B_CLEAR, ONE_PHASE},
+                        [BLOCKS_TILE] = {NEXT_FACE | STEP_B_CLEAR, FIRST_PHASE | DST_WIDE_TILE}},
+    [PATTERN_COPY] = {[COPY_ROWS] = {NEXT_EIGHT},
+                      [COPY_FACE] = {NEXT_FACE | STEP_B_CLEAR},
+                      [COPY_PHASE] = {NEXT_FACE | STEP_B_CLEAR, ONE_PHASE}},
+};
 
 void matrix_start(void)
 {
@@ -21,50 +39,67 @@ void matrix_start(void)
     configure(CONFIG_ARITHMETIC, arithmetic_word(FORMAT_FP32), IDLE_MATRIX);
     configure(CONFIG_ZERO_FLAGS_AND_RELU, 0, IDLE_MATRIX);
     configure(CONFIG_DST_ACCESS, 0, IDLE_MATRIX);
-    /* Source A steps a face at a time, and wraps after the fourth. */
-    define_mode(STAY, 0, 0);
-    define_mode(NEXT_OUTPUTS, FACE_SIDE, 0);
-    define_mode(NEXT_INPUTS, FACE_SIDE | STRIP_ROWS << STEP_B_SHIFT, 0);
-    define_mode(NEXT_STRIP, FACE_SIDE | STRIP_ROWS << STEP_B_SHIFT, DST_STRIP);
-    define_mode(NEXT_PHASE, STEP_A_CLEAR | STEP_B_CLEAR, STEP_DST_CLEAR | 1 << STEP_PHASE_SHIFT);
-    define_mode(NEXT_PHASE_BUT_ONE, STEP_A_CLEAR | STEP_B_CLEAR, STEP_DST_CLEAR | 2 << STEP_PHASE_SHIFT);
+    for (uint32_t mode = 0; mode < MODES; mode++)
+        configure_thread(THREAD_BIAS_STEPS + mode, 0);
+    configure_thread(THREAD_SOURCE_STEPS, 0);
+    configure_thread(THREAD_DST_STEPS, 0);
     push(SETRWC, SETRWC_ALL_COUNTERS);
 }
 
-ALWAYS_INLINE void multiply_face(uint32_t dst, enum address_mode then)
+void matrix_claim(enum pattern pattern)
 {
-    push(MVMUL, then << MATRIX_MODE_SHIFT | dst);
+    static enum pattern current;
+    dst_claim(UNIT_MATRIX);
+    if (!ON_MATH || pattern == current)
+        return;
+    current = pattern;
+    stall_until_idle(IDLE_MATRIX);
+    for (uint32_t mode = 1; mode < MODES; mode++) {
+        configure_thread(THREAD_SOURCE_STEPS + mode, patterns[pattern][mode].sources);
+        configure_thread(THREAD_DST_STEPS + mode, patterns[pattern][mode].dst);
+    }
 }
 
-void matrix_multiply(uint32_t dst, uint32_t strips, enum phases phases)
+ALWAYS_INLINE void multiply_strip(uint32_t then)
 {
-    dst_claim(UNIT_MATRIX);
+    multiply_face(0, STRIPS_OUTPUTS);
+    multiply_face(DST_HALF, STRIPS_INPUTS);
+    multiply_face(0, STRIPS_OUTPUTS);
+    multiply_face(DST_HALF, then);
+}
+
+ALWAYS_INLINE void multiply_strips(uint32_t strips)
+{
+    UNROLLED
+    for (uint32_t phase = 0; phase < 4; phase++)
+        UNROLLED
+    for (uint32_t strip = 1; strip <= strips; strip++)
+        multiply_strip(strip < strips ? STRIPS_STRIP : STRIPS_PHASE);
+}
+
+void matrix_multiply_strips(uint32_t dst, uint32_t strips)
+{
     if (!ON_MATH)
         return;
-    enum address_mode next_phase = phases == PHASES_ALL ? NEXT_PHASE : NEXT_PHASE_BUT_ONE;
-    for (uint32_t phase = 0; phase < phases; phase++) {
-        for (uint32_t left = strips; left > 0; left--) {
-            multiply_face(dst, NEXT_OUTPUTS);
-            multiply_face(dst + DST_HALF, NEXT_INPUTS);
-            multiply_face(dst, NEXT_OUTPUTS);
-            multiply_face(dst + DST_HALF, left > 1 ? NEXT_STRIP : next_phase);
+    dst_origin(dst);
+    UNROLLED
+    for (uint32_t count = TILE_STRIPS; count > 0; count--)
+        if (strips == count)
+            multiply_strips(count);
+    push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);
+    dst_origin(0);
+}
+
+void matrix_record_block(uint32_t strips)
+{
+    if (!ON_MATH)
+        return;
+    push_by_store(REPLAY, 4 * strips << REPLAY_COUNT_SHIFT | REPLAY_RECORD);
+    for (uint32_t phase = 0; phase < 2; phase++) {
+        for (uint32_t strip = 0; strip < strips; strip++) {
+            uint32_t then = strip + 1 < strips ? BLOCKS_STRIP : phase == 0 ? BLOCKS_PHASE : BLOCKS_TILE;
+            push_by_store(MVMUL, BLOCKS_OUTPUTS << MATRIX_MODE_SHIFT | strip * DST_STRIP);
+            push_by_store(MVMUL, then << MATRIX_MODE_SHIFT | (strip * DST_STRIP + DST_HALF));
         }
     }
-    push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);
-}
-
-void matrix_release_inputs(void)
-{
-    if (ON_MATH)
-        push(SETRWC, SETRWC_RELEASE_B | SETRWC_ALL_COUNTERS);
-}
-
-void matrix_broadcast(uint32_t dst, uint32_t rows)
-{
-    dst_claim(UNIT_MATRIX);
-    if (!ON_MATH)
-        return;
-    for (uint32_t row = 0; row < rows * STRIP_ROWS; row += STRIP_ROWS)
-        push(MOVB2D, MOVB2D_ROW_TO_EIGHT | row << MOVB2D_SOURCE_SHIFT | (dst + row));
-    matrix_release_inputs();
 }

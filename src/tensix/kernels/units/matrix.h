@@ -1,23 +1,107 @@
-/* The matrix unit. It takes what the unpackers put into its source registers, in the order they did. */
+/* The matrix unit. It takes what the unpackers put into its source registers, in the order they did.
+ *
+ * Its multipliers are narrow, so a product is summed over phases (WormholeB0 SrcASrcB): the weights' first five bits or
+ * their next five, times the inputs' first seven or their last four. */
 #pragma once
 
 #include "tensix/kernels/units/dst.h"
 
-/* The multipliers are narrow, so a product is summed over phases (WormholeB0 SrcASrcB): two for the bits of the
- * inputs, times two for those of the weights unless they have five bits or fewer. */
-enum phases { PHASES_NARROW_WEIGHTS = 2, PHASES_ALL = 4 };
+/* Each way of multiplying steps through the source registers in its own way. */
+enum pattern { PATTERN_STRIPS = 1, PATTERN_TILES, PATTERN_BLOCKS, PATTERN_COPY };
+
+/* Their address modes. */
+enum { STRIPS_OUTPUTS = 1, STRIPS_INPUTS, STRIPS_STRIP, STRIPS_PHASE };
+enum { TILES_OUTPUTS = 1, TILES_PHASE, TILES_TWO_PHASES, TILES_INPUTS, FACE_TILE, FACE_PHASE, FACE_INPUTS };
+enum { BLOCKS_OUTPUTS = 1, BLOCKS_STRIP, BLOCKS_PHASE, BLOCKS_TILE };
+enum { COPY_ROWS = 1, COPY_FACE, COPY_PHASE };
+
+/* Eight rows of Dst += eight rows of inputs x a face of weights. */
+ALWAYS_INLINE void multiply_face(uint32_t dst, uint32_t then)
+{
+    push(MVMUL, then << MATRIX_MODE_SHIFT | dst);
+}
 
 void matrix_start(void);
 
-/* Dst strips += inputs x weights. Uses up the weights; the inputs stay until they are released. */
-void matrix_multiply(uint32_t dst, uint32_t strips, enum phases phases);
-void matrix_release_inputs(void);
+/* Takes Dst, for the functions of one pattern. Each uses up its weights; inputs stay until they are released. */
+void matrix_claim(enum pattern pattern);
 
-/* Copies each row from unpack_rows to eight rows of Dst, and uses them up. fp16 rows go to the 16-bit view of Dst. */
-void matrix_broadcast(uint32_t dst, uint32_t rows);
-
-/* In the 16-bit view, the first of the rows that share their storage with those from `dst`, a multiple of 8. */
-static inline uint32_t dst_16_bit_view(uint32_t dst)
+ALWAYS_INLINE void matrix_release_inputs(void)
 {
-    return 2 * dst;
+    if (ON_MATH)
+        push(SETRWC, SETRWC_RELEASE_B | SETRWC_ALL_COUNTERS);
+}
+
+/* PATTERN_STRIPS. Dst strips += input strips x a tile of weights, in all phases. */
+void matrix_multiply_strips(uint32_t dst, uint32_t strips);
+
+/* PATTERN_TILES, where the inputs are one strip each of four tiles. The strip of Dst at the origin += the next of them
+ * x a tile of weights, which need two phases if they have no more than five bits. */
+ALWAYS_INLINE void matrix_multiply_tile(uint32_t phases)
+{
+    UNROLLED
+    for (uint32_t step = 1; step <= 2 * phases; step++) {
+        multiply_face(0, TILES_OUTPUTS);
+        multiply_face(DST_HALF, step % phases == 0 ? TILES_INPUTS : phases == 2 ? TILES_TWO_PHASES : TILES_PHASE);
+    }
+    push(SETRWC, SETRWC_RELEASE_A);
+}
+
+/* PATTERN_TILES. The left half of each of four strips += one of the inputs x a face that stands for a whole tile. */
+ALWAYS_INLINE void matrix_multiply_all_by_face(uint32_t dst)
+{
+    UNROLLED
+    for (uint32_t step = 0; step < 4; step++)
+        UNROLLED
+    for (uint32_t tile = 0; tile < TILE_STRIPS; tile++)
+        multiply_face(dst + tile * DST_STRIP, tile + 1 < TILE_STRIPS ? FACE_TILE : step % 2 ? FACE_INPUTS : FACE_PHASE);
+    push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);
+}
+
+/* PATTERN_BLOCKS, where the inputs are one half of up to eight strips, and count for seven bits. The next wide tiles of
+ * Dst, from its start, += the inputs x one or two half tiles of weights. The last releases the inputs. */
+void matrix_record_block(uint32_t strips);
+
+ALWAYS_INLINE void matrix_multiply_block(uint32_t strips, bool has_two, bool is_last)
+{
+    if (!ON_MATH)
+        return;
+    push(REPLAY, 4 * strips << REPLAY_COUNT_SHIFT);
+    if (has_two)
+        push(REPLAY, 4 * strips << REPLAY_COUNT_SHIFT);
+    if (is_last)
+        push(SETRWC, SETRWC_RELEASE_A | SETRWC_RELEASE_B | SETRWC_ALL_COUNTERS);
+    else
+        push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_BUT_DST);
+}
+
+/* PATTERN_COPY, where the inputs are an identity and then a row of zeros. The tile of Dst at the origin = a tile of
+ * weights, face by face. */
+ALWAYS_INLINE void matrix_copy_tile(bool has_narrow_weights)
+{
+    UNROLLED
+    for (uint32_t row = 0; row < DST_TILE; row += DST_HALF)
+        push(MOVB2D, MOVB2D_ROW_TO_EIGHT | FACE_SIDE << MOVB2D_SOURCE_SHIFT | row);
+    for (uint32_t phase = has_narrow_weights; phase < 2; phase++) {
+        UNROLLED
+        for (uint32_t face = 0; face < DST_TILE; face += FACE_SIDE) {
+            multiply_face(face, COPY_ROWS);
+            multiply_face(face + DST_HALF, face + FACE_SIDE < DST_TILE ? COPY_FACE : COPY_PHASE);
+        }
+    }
+    push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);
+}
+
+/* In any pattern: copies each row from unpack_rows_apart to eight rows of Dst, and uses them up. Each pair starts
+ * `pair_stride` after the last. 16-bit numbers go to the 16-bit view of Dst. */
+ALWAYS_INLINE void matrix_broadcast(uint32_t dst, uint32_t rows, uint32_t pair_stride)
+{
+    if (!ON_MATH)
+        return;
+    UNROLLED
+    for (uint32_t row = 0; row < STRIP_ROWS; row++)
+        if (row < rows)
+            push(MOVB2D, MOVB2D_ROW_TO_EIGHT | row * STRIP_ROWS << MOVB2D_SOURCE_SHIFT |
+                             (dst + row / 2 * pair_stride + row % 2 * STRIP_ROWS));
+    matrix_release_inputs();
 }

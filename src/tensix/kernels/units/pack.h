@@ -5,8 +5,12 @@
 
 void pack_start(void);
 
-/* Strips as fp32, or rounded to fp16. */
+/* Strips as fp32, or rounded to 16 bits. */
 void pack(uint32_t address, uint32_t dst, uint32_t strips, enum number_format format);
 
-/* The same into the next block of the result ring, for the writer. */
-void pack_result(uint32_t dst, uint32_t strips, enum number_format format);
+/* Strips as bfloat16: all left halves, then all right. */
+void pack_by_halves(uint32_t address, uint32_t dst, uint32_t strips);
+
+/* For turns: takes Dst to set the format; then packs without taking it, and waits until it has. */
+void pack_claim(enum number_format format);
+void pack_in_turn(uint32_t address, uint32_t dst, uint32_t strips);

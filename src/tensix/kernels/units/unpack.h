@@ -1,41 +1,98 @@
-/* The unpackers: from L1 into the matrix unit's two source registers, or straight into Dst. */
+/* The unpackers: from L1 into the matrix unit's two source registers, or straight into Dst.
+ *
+ * To give one an address stalls it, so that is done once for a block, and its parts are then named by row: 16 numbers.
+ */
 #pragma once
 
 #include "tensix/kernels/units/dst.h"
 
 /* How numbers are read, and what they become. */
 struct conversion {
-    uint8_t from, to; /* enum number_format */
-    bool transposed;  /* each face; weights only */
+    _Alignas(uint32_t) uint8_t from;
+    uint8_t to;      /* enum number_format */
+    bool transposed; /* each face; weights only */
 };
+
+#define AS_STORED(format) ((struct conversion){.from = (format), .to = (format)})
+#define FP32_TO(format) ((struct conversion){.from = FORMAT_FP32, .to = (format)})
+
+enum { TILE_ROWS = TILE_VALUES / FACE_SIDE, SOURCE_ROWS = TILE_ROWS, UNPACK = UNPACR_LAST | UNPACR_USE_CONTEXT };
 
 void unpack_start(void);
 
-/* A 32 x 32 tile into source A. Block floats are read as integers under INTEGER_EXPONENT. */
-void unpack_weights(uint32_t address, struct conversion conversion);
+/* ---- Weights, into source A. Block floats are integers under INTEGER_EXPONENT. ---- */
 
-/* fp32 strips into source B, cut to the 11 bits that it holds. The format must have the weights' exponent range. */
-void unpack_inputs(uint32_t address, uint32_t strips, enum number_format to);
+void unpack_weights_as(struct conversion conversion);
 
-/* Up to eight rows of 16 numbers into every eighth row of source B, for matrix_broadcast. */
-void unpack_rows(uint32_t address, uint32_t rows, struct conversion conversion);
-
-/* fp32 strips into Dst, exactly. */
-void unpack_to_dst(uint32_t dst, uint32_t address, uint32_t strips);
-
-/* Compute's end of a ring: items of one size, as many to a block as fit. Only the unpack processor gets addresses. */
-struct stream {
-    enum ring_id ring;
-    uint32_t pages;
-    uint32_t item_bytes;
-    uint32_t next, end; /* in the block that is held, if any */
-};
-
-static inline struct stream stream_of(enum ring_id ring, uint32_t item_bytes)
+ALWAYS_INLINE void unpack_weights_at(uint32_t address)
 {
-    return (struct stream){.ring = ring, .pages = 1, .item_bytes = item_bytes};
+    if (ON_UNPACK)
+        configure(CONFIG_A_ADDRESS, unit_address(address), IDLE_UNPACKER_A);
 }
 
-/* An item stays in place until the next is asked for, or the stream is ended. */
-uint32_t stream_next(struct stream *stream);
-void stream_end(struct stream *stream);
+ALWAYS_INLINE void unpack_weight_rows(uint32_t first, uint32_t rows, uint32_t then)
+{
+    if (!ON_UNPACK)
+        return;
+    set_input_row(COUNTERS_UNPACKER_A, first);
+    set_value_count(COUNTERS_UNPACKER_A, rows * FACE_SIDE);
+    push(UNPACR, UNPACK | then);
+}
+
+ALWAYS_INLINE void unpack_weight_tile(uint32_t tile)
+{
+    unpack_weight_rows(tile * TILE_ROWS, TILE_ROWS, UNPACR_HAND_OVER);
+}
+
+/* Half of each of two bfloat16 tiles. */
+ALWAYS_INLINE void unpack_weight_halves(uint32_t first, uint32_t second)
+{
+    unpack_weight_rows(first, TILE_ROWS / 2, UNPACR_NEXT_OUTPUT_PLANE);
+    unpack_weight_rows(second, TILE_ROWS / 2, UNPACR_HAND_OVER);
+    if (ON_UNPACK)
+        clear_counters(SETADCZW, COUNTERS_UNPACKER_A);
+}
+
+/* ---- Inputs, into source B, which holds 11 bits. They must have the weights' exponent range. Block floats start with
+ * NESTED_EXPONENT_BYTES of exponents, one for each row. ---- */
+
+ALWAYS_INLINE void unpack_inputs_at(uint32_t address, struct conversion conversion)
+{
+    if (!ON_UNPACK)
+        return;
+    uint32_t value_bytes = conversion.to == FORMAT_TF32 ? 4 : conversion.to == FORMAT_BFP8 ? 1 : 2;
+    set_scalar(0, unit_address(address));
+    set_scalar(1, FACE_SIDE << TILE_WIDTH_SHIFT | conversion.from | TILE_UNCOMPRESSED);
+    set_scalar(2, conversion.to | OUTPUT_FULL_SPEED);
+    set_scalar(3, STRIP_ROWS * FACE_SIDE * value_bytes);
+    configure_from_scalars((enum config[]){CONFIG_B_ADDRESS, CONFIG_B_TILE, CONFIG_B_OUTPUT, CONFIG_B_OUTPUT_STRIDES},
+                           4, IDLE_UNPACKER_B);
+}
+
+ALWAYS_INLINE void unpack_input_rows(uint32_t first, uint32_t rows)
+{
+    if (!ON_UNPACK)
+        return;
+    set_input_row(COUNTERS_UNPACKER_B, first);
+    set_value_count(COUNTERS_UNPACKER_B, rows * FACE_SIDE);
+    push(UNPACR, UNPACK | UNPACR_B | UNPACR_HAND_OVER);
+}
+
+/* Up to eight rows into every eighth row of source B, for matrix_broadcast. */
+ALWAYS_INLINE void unpack_rows_apart(uint32_t first, uint32_t rows)
+{
+    if (!ON_UNPACK)
+        return;
+    set_input_row(COUNTERS_UNPACKER_B, first);
+    set_value_count(COUNTERS_UNPACKER_B, FACE_SIDE);
+    UNROLLED
+    for (uint32_t row = 1; row < STRIP_ROWS; row++)
+        if (row < rows)
+            push(UNPACR, UNPACK | UNPACR_B | UNPACR_NEXT_INPUT_ROW | UNPACR_NEXT_OUTPUT_PLANE);
+    push(UNPACR, UNPACK | UNPACR_B | UNPACR_HAND_OVER);
+    clear_counters(SETADCZW, COUNTERS_UNPACKER_B);
+}
+
+/* ---- fp32 strips into Dst, exactly ---- */
+
+void unpack_to_dst(uint32_t dst, uint32_t address, uint32_t strips);

@@ -1,6 +1,6 @@
 #include "tensix/kernels/units/vector.h"
 
-enum { ROW_LANES = 8, MANTISSA_BITS = 23 };
+enum { ROW_LANES = 8 };
 
 ALWAYS_INLINE void define_constant(enum vector constant, float value)
 {
@@ -23,33 +23,6 @@ void vector_start(void)
     dst_clear(0, DST_ROWS / DST_STRIP);
 }
 
-void v_exp2(void)
-{
-    const float rounder = 0x1.8p23F; /* adding it leaves the nearest integer in the low bits */
-    v_set(V1, -127.0F);
-    v_order(V1, V0);
-    v_set(V1, rounder);
-    v_add(V2, V0, V1);
-    v_subtract(V1, V2, V1);
-    v_subtract(V0, V0, V1);
-    v_multiply_add(V1, V0, V_EXP2_C4, V_EXP2_C3);
-    v_multiply_add(V1, V1, V0, V_EXP2_C2);
-    v_multiply_add(V1, V1, V0, V_EXP2_C1);
-    v_multiply_add(V0, V1, V0, V_ONE);
-    v_shift_bits(V2, MANTISSA_BITS);
-    v_add_bits(V0, V2);
-}
-
-void v_reciprocal(void)
-{
-    v_copy(V1, V0);
-    v_instruction(SFPARECIP, V0, V1, 0, 0); /* seven bits, which each of Newton's steps doubles */
-    for (uint32_t step = 0; step < 2; step++) {
-        v_multiply_subtract(V2, V1, V0, V_ONE);
-        v_multiply_add(V0, V0, V2, V0);
-    }
-}
-
 void v_reciprocal_root(void)
 {
     const uint32_t first_guess = 0x5F375A86; /* less half of x's bits, this is within 4% */
@@ -66,29 +39,30 @@ void v_reciprocal_root(void)
     }
 }
 
+/* V1 = V0, turned on by `lanes`. */
+ALWAYS_INLINE void rotate_by(uint32_t lanes)
+{
+    v_await_multiply();
+    UNROLLED
+    for (uint32_t lane = 0; lane < lanes; lane++)
+        v_rotate(V1, lane == 0 ? V0 : V1);
+}
+
 void v_row_sum(void)
 {
-    v_copy(V1, V0);
-    for (uint32_t lane = 1; lane < ROW_LANES; lane++) {
-        v_rotate(V1, V1);
+    UNROLLED
+    for (uint32_t lanes = 1; lanes < ROW_LANES; lanes *= 2) {
+        rotate_by(lanes);
         v_add(V0, V0, V1);
     }
 }
 
 void v_row_max(void)
 {
-    for (uint32_t lane = 1; lane < ROW_LANES; lane++) {
-        v_rotate(V1, V0);
+    UNROLLED
+    for (uint32_t lanes = 1; lanes < ROW_LANES; lanes *= 2) {
+        rotate_by(lanes);
         v_order(V1, V0);
-    }
-}
-
-void v_scale_quad(uint32_t dst)
-{
-    for (uint32_t part = 0; part < QUAD_PARTS; part++) {
-        v_load(V1, dst + part_offset(part));
-        v_multiply(V1, V1, V0);
-        v_store(dst + part_offset(part), V1);
     }
 }
 
@@ -97,17 +71,59 @@ void dst_clear(uint32_t dst, uint32_t strips)
     if (!vector_claim())
         return;
     for (uint32_t strip = dst; strip < dst + strips * DST_STRIP; strip += DST_STRIP) {
+        dst_origin(strip);
+        UNROLLED
         for (uint32_t at = 0; at < DST_STRIP; at += ODD_COLUMNS)
-            v_store(strip + at, V_ZERO);
-        push(NOP, 0); /* a constant instruction among the computed ones: see push */
+            v_store(at, V_ZERO);
     }
+    dst_origin(0);
 }
 
-void dst_scale(uint32_t dst, uint32_t quads, uint32_t factor_bits)
+void dst_add(uint32_t sum, uint32_t addend, uint32_t quads)
 {
     if (!vector_claim())
         return;
-    v_set_bits(V0, factor_bits);
-    for (uint32_t quad = 0; quad < quads; quad++)
-        v_scale_quad(dst + quad_offset(quad));
+    FOR_EACH_QUAD (sum, quads) {
+        v_load_quad(V0, 0);
+        v_load_quad(V4, addend - sum);
+        FOR_EACH_PART (part)
+            v_add(V0 + part, V0 + part, V4 + part);
+        v_store_quad(0, V0);
+    }
+}
+
+/* a * b / (1 + e^-a), for the even and the odd columns of half a quad. */
+ALWAYS_INLINE void swiglu_half(uint32_t half, uint32_t to_up)
+{
+    v_load(V6, half);
+    v_load(V7, half + ODD_COLUMNS);
+    v_set(V2, -LOG2_E);
+    v_multiply(V0, V6, V2);
+    v_multiply(V3, V7, V2);
+    FOR_EACH_WAY (w, 2) {
+        v_set(V1 + w, 126.0F);
+        v_order(V0 + w, V1 + w);
+    }
+    v_exp2(2, 0);
+    FOR_EACH_WAY (w, 2)
+        v_add(V0 + w, V0 + w, V_ONE);
+    v_reciprocal(2, 1);
+    v_load(V1, to_up + half);
+    v_load(V4, to_up + half + ODD_COLUMNS);
+    v_multiply(V0, V0, V6);
+    v_multiply(V3, V3, V7);
+    FOR_EACH_WAY (w, 2)
+        v_multiply(V0 + w, V0 + w, V1 + w);
+    v_store(half, V0);
+    v_store(half + ODD_COLUMNS, V3);
+}
+
+void dst_swiglu(uint32_t gate, uint32_t up, uint32_t quads)
+{
+    if (!vector_claim())
+        return;
+    FOR_EACH_QUAD (gate, quads) {
+        swiglu_half(0, up - gate);
+        swiglu_half(DST_HALF, up - gate);
+    }
 }

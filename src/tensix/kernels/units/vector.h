@@ -35,11 +35,19 @@ ALWAYS_INLINE uint32_t part_column(uint32_t part)
     return part / 2 * FACE_SIDE + part % 2;
 }
 
-/* The same, counting through all parts of all quads. */
-ALWAYS_INLINE uint32_t vector_offset(uint32_t index)
-{
-    return quad_offset(index / QUAD_PARTS) + part_offset(index % QUAD_PARTS);
-}
+/* Runs its body with the origin at each quad in turn. */
+#define FOR_EACH_QUAD(dst, quads) \
+    for (uint32_t quad = 0; dst_origin(quad < (quads) ? (dst) + quad_offset(quad) : 0), quad < (quads); quad++)
+
+#define FOR_EACH_PART(part) \
+    UNROLLED                \
+    for (uint32_t part = 0; (part) < QUAD_PARTS; (part)++)
+
+/* A multiply-add takes two cycles, so a function of one register goes faster done on two by turns. Each way has three
+ * registers: V0 to V2, and V3 to V5. */
+#define FOR_EACH_WAY(way, ways) \
+    UNROLLED                    \
+    for (uint32_t way = 0; (way) < 3 * (ways); (way) += 3)
 
 /* ---- Single instructions ---- */
 
@@ -50,7 +58,7 @@ ALWAYS_INLINE void v_instruction(enum opcode opcode, enum vector to, enum vector
 }
 
 /* A multiply-add takes two cycles, and the hardware misses that some instructions read its result
- * (TensixCoprocessor/SFPMAD). Those start with this. */
+ * (TensixCoprocessor/SFPMAD). This goes between the two: before an order, a rotation, or work on bits. */
 ALWAYS_INLINE void v_await_multiply(void)
 {
     push(SFPNOP, 0);
@@ -67,9 +75,27 @@ ALWAYS_INLINE void v_load_fp16(enum vector to, uint32_t dst)
     push(SFPLOAD, to << 20 | SFPLOAD_LIKE_B << 16 | dst);
 }
 
+ALWAYS_INLINE void v_load_bf16(enum vector to, uint32_t dst)
+{
+    push(SFPLOAD, to << 20 | SFPLOAD_BF16 << 16 | dst);
+}
+
 ALWAYS_INLINE void v_store(uint32_t dst, enum vector from)
 {
     push(SFPSTORE, from << 20 | SFPLOAD_FP32 << 16 | dst);
+}
+
+/* To and from four registers in a row. */
+ALWAYS_INLINE void v_load_quad(enum vector first, uint32_t dst)
+{
+    FOR_EACH_PART (part)
+        v_load(first + part, dst + part_offset(part));
+}
+
+ALWAYS_INLINE void v_store_quad(uint32_t dst, enum vector first)
+{
+    FOR_EACH_PART (part)
+        v_store(dst + part_offset(part), first + part);
 }
 
 ALWAYS_INLINE void v_set_bits(enum vector to, uint32_t bits)
@@ -131,34 +157,29 @@ ALWAYS_INLINE void v_add_constant(enum vector x, float constant)
 /* Afterwards `low` has the smaller and `high` the larger, lane by lane. */
 ALWAYS_INLINE void v_order(enum vector low, enum vector high)
 {
-    v_await_multiply();
     v_instruction(SFPSWAP, low, high, 0, SFPSWAP_ORDER);
 }
 
 /* Moves each row's eight lanes on by one. */
 ALWAYS_INLINE void v_rotate(enum vector to, enum vector from)
 {
-    v_await_multiply();
     v_instruction(SFPSHFT2, to, from, 0, SFPSHFT2_ROTATE_ROW);
 }
 
 /* Left, or right for a negative count. */
 ALWAYS_INLINE void v_shift_bits(enum vector x, int32_t count)
 {
-    v_await_multiply();
     v_instruction(SFPSHFT, x, V0, (uint32_t)count, SFPSHFT_IMMEDIATE);
 }
 
 /* As integers: x += a, and x = a - x. */
 ALWAYS_INLINE void v_add_bits(enum vector x, enum vector a)
 {
-    v_await_multiply();
     v_instruction(SFPIADD, x, a, 0, SFPIADD_KEEP_LANES);
 }
 
 ALWAYS_INLINE void v_subtract_bits_from(enum vector x, enum vector a)
 {
-    v_await_multiply();
     v_instruction(SFPIADD, x, a, 0, SFPIADD_KEEP_LANES | SFPIADD_SUBTRACT);
 }
 
@@ -173,16 +194,69 @@ ALWAYS_INLINE void v_set_where_at_most(enum vector x, float constant, enum vecto
 
 /* ---- Functions. Each works on V0 in place, and overwrites V1 and V2. ---- */
 
-void v_exp2(void);       /* for x up to 127; exactly 0 from -127 down, and exactly 1 at 0 */
-void v_reciprocal(void); /* 0 from 2^126 up */
+/* 2^(x + bias), for a sum of up to 127. It is exactly 0 from -127 down, and exact at whole numbers. */
+ALWAYS_INLINE void v_exp2(uint32_t ways, float bias)
+{
+    enum { MANTISSA_BITS = 23 };
+    const float rounder = 0x1.8p23F + bias; /* adding it leaves the nearest integer in the low bits */
+    FOR_EACH_WAY (w, ways) {
+        v_set(V1 + w, -127.0F - bias);
+        v_order(V1 + w, V0 + w);
+    }
+    v_set(V1, rounder);
+    FOR_EACH_WAY (w, ways)
+        v_add(V2 + w, V0 + w, V1);
+    FOR_EACH_WAY (w, ways) /* the last way first: the other may not overwrite the rounder before that */
+        v_subtract(V1 + 3 * (ways - 1) - w, V2 + 3 * (ways - 1) - w, V1);
+    FOR_EACH_WAY (w, ways)
+        v_subtract(V0 + w, V0 + w, V1 + w);
+    FOR_EACH_WAY (w, ways)
+        v_multiply_add(V1 + w, V0 + w, V_EXP2_C4, V_EXP2_C3);
+    FOR_EACH_WAY (w, ways)
+        v_multiply_add(V1 + w, V1 + w, V0 + w, V_EXP2_C2);
+    FOR_EACH_WAY (w, ways)
+        v_multiply_add(V1 + w, V1 + w, V0 + w, V_EXP2_C1);
+    FOR_EACH_WAY (w, ways)
+        v_multiply_add(V0 + w, V1 + w, V0 + w, V_ONE);
+    FOR_EACH_WAY (w, ways)
+        v_shift_bits(V2 + w, MANTISSA_BITS);
+    FOR_EACH_WAY (w, ways)
+        v_add_bits(V0 + w, V2 + w);
+}
+
+/* 0 from 2^126 up. It starts from seven bits, which each of Newton's steps doubles. */
+ALWAYS_INLINE void v_reciprocal(uint32_t ways, uint32_t steps)
+{
+    FOR_EACH_WAY (w, ways)
+        v_instruction(SFPARECIP, V1 + w, V0 + w, 0, 0);
+    UNROLLED
+    for (uint32_t step = 1; step <= steps; step++) {
+        FOR_EACH_WAY (w, ways)
+            v_multiply_subtract(V2 + w, V0 + w, V1 + w, V_ONE);
+        FOR_EACH_WAY (w, ways)
+            v_multiply_add((step == steps ? V0 : V1) + w, V1 + w, V2 + w, V1 + w);
+    }
+}
+
 void v_reciprocal_root(void);
 void v_row_sum(void); /* over a row's eight lanes, into each of them */
 void v_row_max(void);
 
-/* Multiplies the quad at `dst` by V0, and overwrites V1. */
-void v_scale_quad(uint32_t dst);
+/* Multiplies the quad at `dst` by V0, and overwrites V1 to V4. */
+ALWAYS_INLINE void v_scale_quad(uint32_t dst)
+{
+    v_load_quad(V1, dst);
+    FOR_EACH_PART (part)
+        v_multiply(V1 + part, V1 + part, V0);
+    v_store_quad(dst, V1);
+}
 
 /* ---- Whole tiles. These claim Dst themselves. ---- */
 
 void dst_clear(uint32_t dst, uint32_t strips);
-void dst_scale(uint32_t dst, uint32_t quads, uint32_t factor_bits);
+
+/* sum += addend */
+void dst_add(uint32_t sum, uint32_t addend, uint32_t quads);
+
+/* gate = silu(gate) * up */
+void dst_swiglu(uint32_t gate, uint32_t up, uint32_t quads);

@@ -34,7 +34,7 @@ static void play(struct command command)
 
 void kernel_main(void)
 {
-    if (PROCESSOR != PROCESSOR_WRITER) {
+    if (PROCESSOR != PROCESSOR_MOVER) {
         units_start();
         for (const struct command *command = (const struct command *)SCRIPT; command->verb != PLAY_END; command++)
             play(*command);

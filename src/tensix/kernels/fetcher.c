@@ -1,0 +1,70 @@
+/* The fetcher goes ahead of the other processors, as far as L1 allows: through every barrier, and on into the next
+ * step. It checks each descriptor, and streams its weights. It has one item in flight, which keeps DRAM busy and its
+ * queues short for the cache's reads. */
+#include "tensix/kernels/job.h"
+#include "tensix/kernels/ops/ops.h"
+#include "tensix/kernels/ring.h"
+#include "tensix/protocol/ops.h"
+
+static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
+    [DO_NORM] = norm_fetch, [DO_MATMUL] = matmul_fetch, [DO_BLOCKED_MATMUL] = blocked_fetch};
+
+static uint32_t restarts;
+static bool is_first_step; /* since the restart */
+static bool streams;       /* some weights are not kept */
+
+static bool must_restart(void)
+{
+    return mailbox->restarts_asked != restarts;
+}
+
+void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,
+           uint32_t bytes)
+{
+    streams |= ring == RING_WEIGHTS;
+    if (ring == RING_KEPT && !is_first_step)
+        return;
+    struct remote from = moved_by(in_bank(stripe_place(stripes, stripe, stripe_bytes, core->n_banks)), offset);
+    uint32_t to = ring_advance(ring, bytes);
+    WAIT_UNTIL(ring_has_room(ring) || must_restart());
+    if (must_restart())
+        return;
+    noc_read_long(from, to, bytes, TAG_WEIGHTS);
+    while (!noc_reads_landed(TAG_WEIGHTS))
+        continue;
+    ring_push(ring);
+}
+
+/* One step's weights. False if there is no more to fetch: all are kept, or a descriptor is refused. */
+static bool fetch_step(enum mode mode)
+{
+    streams = false;
+    for (uint32_t index = 0; index < core->modes[mode].n_descriptors && !must_restart(); index++) {
+        const struct descriptor *descriptor = queued(mode, index);
+        here = scope_of(core, mode, descriptor);
+        if (is_first_step && (mailbox->verdict = descriptor_check(&here, mode, descriptor)) != ACCEPTED)
+            return false;
+        if (is_first_step)
+            mailbox->accepted = index + 1;
+        if (parts[descriptor->op])
+            parts[descriptor->op](descriptor);
+    }
+    return streams;
+}
+
+void kernel_main(void)
+{
+    noc_start();
+    for (;;) {
+        WAIT_UNTIL(must_restart());
+        fence();
+        enum mode mode = mailbox->mode_asked;
+        rings_restart(mode);
+        for (enum ring_id id = 0; id < RING_COUNT; id++)
+            mailbox->rings[id].pushed = mailbox->rings[id].popped = 0;
+        mailbox->accepted = mailbox->verdict = 0;
+        mailbox->restarts_done = ++restarts;
+        for (is_first_step = true; fetch_step(mode);)
+            is_first_step = false;
+    }
+}

@@ -1,0 +1,114 @@
+#include "tensix/kernels/operands.h"
+
+static uint32_t waited[RING_COUNT]; /* cycles, in this job */
+
+uint32_t take_block(enum ring_id ring, uint32_t bytes)
+{
+    if (ON_MATH)
+        return 0;
+    uint32_t address = ring_advance(ring, bytes);
+    if (ON_UNPACK && !ring_is_filled(ring)) {
+        uint32_t start = cycles_now();
+        WAIT_UNTIL(ring_is_filled(ring));
+        waited[ring] += cycles_now() - start;
+    }
+    return address;
+}
+
+void give_back(uint32_t rings)
+{
+    if (!ON_UNPACK)
+        return;
+    drain();
+    for (; rings; rings &= rings - 1)
+        ring_pop(__builtin_ctz(rings));
+}
+
+void take_fed_tile(uint32_t dst)
+{
+    unpack_to_dst(dst, take_block(RING_TILES, job_bytes()), job.strips);
+    give_back(1 << RING_TILES);
+}
+
+void take_tile(uint32_t dst, struct value value, uint32_t tile)
+{
+    if (ON_MATH || owner_of(here.crew, value, tile) == here.crew->member)
+        unpack_to_dst(dst, own_tile_address(value, tile / here.crew->members), job.strips);
+    else
+        take_fed_tile(dst);
+}
+
+/* The packer rounds to eight bits and the matrix unit then drops one, so half of that one is added first. */
+static void prepare_form(uint32_t dst, uint32_t strips, enum form form)
+{
+    if (form == FORM_PLAIN || !vector_claim())
+        return;
+    v_set_bits(V4, form == FORM_SHRUNK ? bits_of_power_of_two(SHRINK_LOG2) : 1 << 15);
+    FOR_EACH_QUAD (dst, 2 * strips) {
+        v_load_quad(V0, 0);
+        if (form == FORM_SHRUNK)
+            FOR_EACH_PART (part)
+                v_multiply(V0 + part, V0 + part, V4);
+        else
+            FOR_EACH_PART (part)
+                v_add_bits(V0 + part, V4);
+        v_store_quad(0, V0);
+    }
+}
+
+static void pack_in_form(uint32_t address, uint32_t dst, uint32_t strips, enum form form)
+{
+    if (form == FORM_ROUNDED)
+        pack_by_halves(address, dst, strips);
+    else
+        pack(address, dst, strips, FORMAT_FP32);
+}
+
+void put_tile(struct value value, uint32_t index, uint32_t dst)
+{
+    prepare_form(dst, job.strips, value.form);
+    pack_in_form(own_tile_address(value, index), dst, job.strips, value.form);
+}
+
+static uint32_t open_result(uint32_t bytes)
+{
+    if (!ON_PACK)
+        return 0;
+    uint32_t address = ring_advance(RING_RESULTS, bytes);
+    WAIT_UNTIL(ring_has_room(RING_RESULTS));
+    return address;
+}
+
+static void close_result(void)
+{
+    if (!ON_PACK)
+        return;
+    drain();
+    ring_push(RING_RESULTS);
+}
+
+void put_result(uint32_t dst, uint32_t strips, enum form form)
+{
+    prepare_form(dst, strips, form);
+    pack_in_form(open_result(bytes_in_form(form, strips * STRIP_BYTES)), dst, strips, form);
+    close_result();
+}
+
+void put_fp16_result(uint32_t dst)
+{
+    pack(open_result(job_bytes() / 2), dst, job.strips, FORMAT_FP16);
+    close_result();
+}
+
+void log_waits(void)
+{
+    if (!ON_UNPACK)
+        return;
+    volatile struct job_times *times = job_times();
+    times->waited_for_weights = waited[RING_WEIGHTS] + waited[RING_KEPT];
+    times->waited_for_tiles = waited[RING_TILES];
+    times->waited_for_bulk = waited[RING_BULK];
+    UNROLLED
+    for (enum ring_id ring = 0; ring < RING_COUNT; ring++)
+        waited[ring] = 0;
+}

@@ -1,0 +1,27 @@
+/* Compute's ends of the rings, and of values. Only the unpack processor waits for blocks; the pack processor follows
+ * it. */
+#pragma once
+
+#include "tensix/kernels/job.h"
+#include "tensix/kernels/ring.h"
+#include "tensix/kernels/units/units.h"
+
+/* Waits for a ring's next block. It stays until it is given back. */
+uint32_t take_block(enum ring_id ring, uint32_t bytes);
+
+/* All blocks taken from the rings in a mask, once the unpackers have finished. */
+void give_back(uint32_t rings);
+
+/* A tile into Dst. The second reads a core's own where it is, so the job must not have started early. */
+void take_fed_tile(uint32_t dst);
+void take_tile(uint32_t dst, struct value value, uint32_t tile);
+
+/* From Dst to the core's `index`th own tile of a value, in that value's form. */
+void put_tile(struct value value, uint32_t index, uint32_t dst);
+
+/* From Dst to the mover: fp32 strips in a form, or else as fp16. */
+void put_result(uint32_t dst, uint32_t strips, enum form form);
+void put_fp16_result(uint32_t dst);
+
+/* At the end of each job. */
+void log_waits(void);

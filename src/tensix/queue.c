@@ -1,0 +1,201 @@
+#include "tensix/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "tensix/protocol/ops.h"
+
+_Static_assert((int)BLOCK_POSITIONS == (int)CACHE_BLOCK_POSITIONS, "the kernels walk the engine's blocks");
+
+/* ---- A task's descriptor, which is the same on every core but for attention's ---- */
+
+static struct value value_of(const struct queue_source *source, const struct slot *slot)
+{
+    struct value value = slot ? slot->value : (struct value){0};
+    value.address += source->values;
+    return value;
+}
+
+static const struct stored *stored_for(const struct queue_source *source, const struct task *task)
+{
+    return &source->storage->ops[task->source - source->plan->ops];
+}
+
+static struct descriptor describe_norm(const struct queue_source *source, const struct task *task)
+{
+    struct norm norm = {
+        .out = value_of(source, task->out),
+        .in = value_of(source, task->in[0]),
+        .tiles = task->out->tiles,
+        .summed = value_of(source, task->in[1]),
+        .summed_tiles = task->in[1]->tiles,
+        .is_squared = task->in[1] != task->in[0],
+        .gamma = stored_for(source, task)->stripes,
+        .inverse_width = bits_of_float(1.0F / (float)task->source->weight->columns),
+        .epsilon = bits_of_float(task->source->epsilon),
+    };
+    return norm_encode(DO_NORM, norm);
+}
+
+static struct descriptor describe_matmul(const struct queue_source *source, const struct task *task)
+{
+    const struct stored *stored = stored_for(source, task);
+    struct matmul matmul = {
+        .out = value_of(source, task->out),
+        .in = value_of(source, task->in[0]),
+        .addend = value_of(source, task->in[1]),
+        .out_tiles = task->out->tiles,
+        .in_tiles = task->in[0]->tiles,
+        .format = stored->encoding.format,
+        .ending = (uint16_t)task->variant,
+    };
+    for (uint32_t i = 0; i < matrix_count(&matmul); i++)
+        matmul.matrices[i] = (struct matrix){stored[i].stripes, bits_of_float(encoding_factor(stored[i].encoding))};
+    return matmul_encode(task->op, matmul);
+}
+
+static struct descriptor describe(const struct queue_source *source, const struct task *task)
+{
+    struct value out = value_of(source, task->out);
+    struct value a = value_of(source, task->in[0]);
+    struct value b = value_of(source, task->in[1]);
+    uint32_t tiles = (task->in[0] ? task->in[0] : task->out)->tiles;
+    switch (task->op) {
+    case DO_EMBED: {
+        uint32_t rows = task->variant == KEY_TOKEN ? task->source->weight->rows : source->capacity->context;
+        return embed_encode(DO_EMBED,
+                            (struct embed){out, tiles, task->variant, stored_for(source, task)->stripes, rows});
+    }
+    case DO_PICK:
+        return pick_encode(DO_PICK, (struct pick){out, a, tiles});
+    case DO_SQUARES:
+        return squares_encode(DO_SQUARES, (struct squares){out, a, tiles});
+    case DO_NORM:
+        return describe_norm(source, task);
+    case DO_MATMUL:
+    case DO_BLOCKED_MATMUL:
+        return describe_matmul(source, task);
+    case DO_ELEMENTWISE:
+        return elementwise_encode(DO_ELEMENTWISE, (struct elementwise){out, a, b, tiles, task->variant});
+    case DO_ROPE: {
+        enum pairing pairing = task->source->rope->pairing == ROPE_HALVES ? PAIR_HALVES : PAIR_ADJACENT;
+        return rotation_encode(DO_ROPE, (struct rotation){out, a, b, tiles, task->in[1]->tiles, pairing});
+    }
+    case DO_APPEND:
+        return append_encode(DO_APPEND,
+                             (struct append){a, source->storage->caches[task->source->cache], task->variant});
+    default:
+        return emit_encode(DO_EMIT, (struct emit){a, source->plan->buffers[source->plan->logits].width});
+    }
+}
+
+/* ---- A core's share ---- */
+
+static void enqueue(struct queue *queue, struct descriptor descriptor, const struct task *task)
+{
+    descriptor.phase = (uint16_t)(task ? task->phase : 1);
+    descriptor.flags = task && task->is_head ? FLAG_HEAD : 0;
+    queue->descriptors[queue->count] = descriptor;
+    queue->tasks[queue->count++] = task;
+}
+
+static bool is_attention(const struct task *task)
+{
+    return task->op == DO_ATTEND || task->op == DO_MERGE;
+}
+
+static uint32_t heads_on_a_core(const struct queue_source *source, const struct core_layout *layout,
+                                const struct task *task)
+{
+    return DIV_UP(source->plan->caches[task->source->cache].kv_heads, layout->crews[NARROW].members);
+}
+
+static void enqueue_attention(const struct queue_source *source, const struct core_layout *layout,
+                              const struct task *task, struct queue *queue)
+{
+    struct cache_shape cache = source->storage->caches[task->source->cache];
+    const struct slot *rows = task->op == DO_ATTEND ? task->in[0] : task->out;
+    const struct slot *partials = task->op == DO_ATTEND ? task->out : task->in[0];
+    uint32_t n_cores = layout->crews[NARROW].members;
+    uint32_t bytes = partials->bytes / heads_on_a_core(source, layout, task);
+    uint32_t rank = gang_rank(cache.kv_heads, layout->self);
+    for (uint32_t kv_head = 0; rank < gang_size(cache.kv_heads, n_cores) && kv_head < cache.kv_heads; kv_head++) {
+        if (gang_core(cache.kv_heads, kv_head, rank, n_cores) != layout->self)
+            continue;
+        struct attention attention = {
+            .rows = value_of(source, rows),
+            .cache = cache,
+            .kv_head = kv_head,
+            .group = rows->tiles / cache.head_tiles / cache.kv_heads,
+            .partials = {value_of(source, partials).address + kv_head / n_cores * bytes, bytes},
+            .scale = bits_of_float(task->source->scale * LOG2_E),
+        };
+        enqueue(queue, attention_encode(task->op, attention), task);
+    }
+}
+
+static void enqueue_own_tiles(const struct queue_source *source, const struct core_layout *layout,
+                              const struct task *task, struct queue *queue)
+{
+    const struct crew *crew = &layout->crews[task->is_head ? NARROW : source->mode];
+    const struct slot *owned = task->out ? task->out : task->in[0];
+    if (crew->member < crew->members && own_share(crew, owned->value, owned->tiles).count > 0)
+        enqueue(queue, describe(source, task), task);
+}
+
+size_t most_descriptors(const struct queue_source *source, const struct core_layout *layout)
+{
+    const struct schedule *schedule = source->schedule;
+    size_t count = 1;
+    for (const struct task *task = schedule->tasks; task < schedule->tasks + schedule->n_tasks; task++)
+        count += is_attention(task) ? heads_on_a_core(source, layout, task) : 1;
+    return count;
+}
+
+/* Every core comes to the first barrier, so that none can fall a whole step behind. */
+ingot_status queue_fill(const struct queue_source *source, const struct core_layout *layout, struct queue *queue,
+                        ingot_error *err)
+{
+    size_t room = most_descriptors(source, layout);
+    *queue = (struct queue){calloc(room, sizeof *queue->descriptors), calloc(room, sizeof(struct task *)), 0};
+    if (!queue->descriptors || !queue->tasks)
+        return FAIL_NO_MEMORY(err);
+    const struct task *task = source->schedule->tasks;
+    const struct task *end = task + source->schedule->n_tasks;
+    for (uint32_t phase = 1; phase < source->schedule->n_phases; phase++) {
+        uint32_t before = queue->count;
+        for (; task < end && task->phase == phase; task++)
+            (is_attention(task) ? enqueue_attention : enqueue_own_tiles)(source, layout, task, queue);
+        if (queue->count == 0)
+            enqueue(queue, (struct descriptor){.op = DO_NOTHING}, NULL);
+        if (queue->count > before)
+            queue->descriptors[queue->count - 1].flags |= FLAG_ARRIVES;
+    }
+    return INGOT_OK;
+}
+
+void queue_free(struct queue *queue)
+{
+    free(queue->descriptors);
+    free(queue->tasks);
+    *queue = (struct queue){0};
+}
+
+/* ---- Weights that stay ---- */
+
+/* From the end: the output matrix is the one place where DRAM is the limit even if the layers are not. */
+uint32_t queue_keep_weights(struct queue *queue, const struct crew *crew, uint32_t room)
+{
+    uint32_t kept = 0;
+    for (struct descriptor *descriptor = queue->descriptors + queue->count; descriptor-- > queue->descriptors;) {
+        if (descriptor->op != DO_MATMUL)
+            continue;
+        struct matmul matmul = matmul_decode(descriptor);
+        uint32_t bytes = matrix_count(&matmul) * stripe_bytes(matmul.format, matmul.in_tiles);
+        matmul.kept = MIN(own_share(crew, matmul.out, matmul.out_tiles).count, (room - kept) / bytes);
+        kept += matmul.kept * bytes;
+        memcpy(descriptor->words, &matmul, sizeof matmul);
+    }
+    return kept;
+}
