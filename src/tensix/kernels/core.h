@@ -4,7 +4,7 @@
 #include "tensix/protocol/step_record.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 32") /* so that instructions to the coprocessor are constants */
+#define UNROLLED_FOR _Pragma("GCC unroll 32") for /* so that instructions to the coprocessor are constants */
 #define WORD_AT(address) (*(volatile uint32_t *)(address))
 
 static const struct core_layout *const core = (const struct core_layout *)L1_LAYOUT;

@@ -108,7 +108,6 @@ void log_waits(void)
     times->waited_for_weights = waited[RING_WEIGHTS] + waited[RING_KEPT];
     times->waited_for_tiles = waited[RING_TILES];
     times->waited_for_bulk = waited[RING_BULK];
-    UNROLLED
-    for (enum ring_id ring = 0; ring < RING_COUNT; ring++)
+    UNROLLED_FOR (enum ring_id ring = 0; ring < RING_COUNT; ring++)
         waited[ring] = 0;
 }

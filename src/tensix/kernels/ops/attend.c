@@ -55,8 +55,7 @@ static void write_visible_counts(const struct query_tile *tile, uint32_t to)
     for (uint32_t query = 0, row = 0; query < ROUND_UP(tile->queries, QUAD_ROWS); query++) {
         uint32_t visible = VISIBLE_BIAS + tile->position + row + 1;
         volatile uint32_t *counts = (volatile uint32_t *)(to + half_row_offset(query, PART_VISIBLE / 2));
-        UNROLLED
-        for (uint32_t column = 0; column < FACE_SIDE; column += 2)
+        UNROLLED_FOR (uint32_t column = 0; column < FACE_SIDE; column += 2)
             counts[column] = visible - column;
         row = row + 1 == tile->rows ? 0 : row + 1;
     }

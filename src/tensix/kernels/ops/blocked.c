@@ -148,8 +148,7 @@ void blocked_move(const struct descriptor *descriptor)
 ALWAYS_INLINE void load_scales(uint32_t format, uint32_t factor, uint32_t half)
 {
     v_set_bits(V0, factor);
-    UNROLLED
-    for (uint32_t i = 0; i < 2; i++) {
+    UNROLLED_FOR (uint32_t i = 0; i < 2; i++) {
         uint32_t at = i * ODD_COLUMNS;
         if (format == WEIGHTS_INT4_NESTED) {
             v_load_bf16(V4 + i, SCALES + at);
@@ -159,8 +158,7 @@ ALWAYS_INLINE void load_scales(uint32_t format, uint32_t factor, uint32_t half)
         }
     }
     if (format != WEIGHTS_INT4_NESTED) {
-        UNROLLED
-        for (uint32_t i = 0; i < 2; i++) {
+        UNROLLED_FOR (uint32_t i = 0; i < 2; i++) {
             if (is_quantised(format))
                 v_multiply(V4 + i, V4 + i, V0);
             else
@@ -172,8 +170,7 @@ ALWAYS_INLINE void load_scales(uint32_t format, uint32_t factor, uint32_t half)
     /* The factor expects a shrunk code, in the integers' unit. */
     dst_origin(half * DST_HALF);
     v_set_bits(V1, factor + bits_of_power_of_two(INT4_UNIT_LOG2 + SHRINK_LOG2) - bits_of_power_of_two(0));
-    UNROLLED
-    for (uint32_t i = 0; i < 2; i++) {
+    UNROLLED_FOR (uint32_t i = 0; i < 2; i++) {
         v_load_fp16(V2, SCALE_FACTORS + i * ODD_COLUMNS);
         v_load_fp16(V3, MINIMUM_FACTORS + i * ODD_COLUMNS);
         v_multiply(V4 + i, V4 + i, V2);
@@ -189,8 +186,7 @@ ALWAYS_INLINE void load_scales(uint32_t format, uint32_t factor, uint32_t half)
 ALWAYS_INLINE void scale_faces(uint32_t first_face)
 {
     dst_origin(first_face);
-    UNROLLED
-    for (uint32_t quad = 0; quad < 2 * FACE_SIDE / QUAD_ROWS; quad++) {
+    UNROLLED_FOR (uint32_t quad = 0; quad < 2 * FACE_SIDE / QUAD_ROWS; quad++) {
         uint32_t at = quad / 4 * 2 * FACE_SIDE + quad % 4 * QUAD_ROWS;
         v_load(V0, at);
         v_load(V1, at + ODD_COLUMNS);

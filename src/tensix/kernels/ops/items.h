@@ -72,7 +72,6 @@ ALWAYS_INLINE void pass_scales(uint32_t format, uint32_t tiles, uint32_t item, u
 ALWAYS_INLINE void pass_scales_from(uint32_t format, uint32_t tiles, uint32_t item, uint32_t first_part)
 {
     uint32_t parts = format == WEIGHTS_INT4_NESTED ? SCALE_PARTS : 2;
-    UNROLLED
-    for (uint32_t part = first_part; part < parts; part++)
+    UNROLLED_FOR (uint32_t part = first_part; part < parts; part++)
         pass_scales(format, tiles, item, part);
 }

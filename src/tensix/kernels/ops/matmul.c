@@ -91,8 +91,7 @@ ALWAYS_INLINE void unpack_item(uint32_t format, uint32_t tiles, uint32_t item, u
     if (format == WEIGHTS_INT4_NESTED)
         unpack_minus_eights();
     unpack_weights_at(item);
-    UNROLLED
-    for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
+    UNROLLED_FOR (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
         if (tile < tiles)
             unpack_weight_tile(tile);
         if (tile == 0 && tiles > HALF_ITEM)
@@ -133,13 +132,11 @@ ALWAYS_INLINE void add_to_sums(uint32_t sums, uint32_t factor, uint32_t first_pa
 {
     dst_origin(sums);
     v_set_bits(V0, factor);
-    UNROLLED
-    for (uint32_t i = 0; i < parts; i++) {
+    UNROLLED_FOR (uint32_t i = 0; i < parts; i++) {
         v_load(V1, part_offset(first_part + i));
         v_multiply_add(V4 + i, V4 + i, V0, V1);
     }
-    UNROLLED
-    for (uint32_t i = 0; i < parts; i++)
+    UNROLLED_FOR (uint32_t i = 0; i < parts; i++)
         v_store(part_offset(first_part + i), V4 + i);
 }
 
@@ -153,8 +150,7 @@ ALWAYS_INLINE void fold_plain(uint32_t sums, uint32_t factor)
 
 ALWAYS_INLINE void fold_scaled(uint32_t sums, uint32_t factor, uint32_t tiles)
 {
-    UNROLLED
-    for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
+    UNROLLED_FOR (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
         if (tile > 0 && tile >= tiles)
             break;
         FOR_EACH_PART (part) {
@@ -173,13 +169,11 @@ ALWAYS_INLINE void fold_scaled(uint32_t sums, uint32_t factor, uint32_t tiles)
 ALWAYS_INLINE void fold_nested_half(uint32_t rows, uint32_t sums, uint32_t factor, uint32_t first_part)
 {
     dst_origin(rows);
-    UNROLLED
-    for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
+    UNROLLED_FOR (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
         v_load(V1, INPUT_SUMS + tile * DST_STRIP);
         if (first_part > 0)
             v_store(INPUT_SUMS + tile * DST_STRIP, V_ZERO);
-        UNROLLED
-        for (uint32_t i = 0; i < 2; i++) {
+        UNROLLED_FOR (uint32_t i = 0; i < 2; i++) {
             uint32_t at = tile * DST_STRIP + part_offset(first_part + i);
             v_load(V0, PRODUCTS + at);
             v_store(PRODUCTS + at, V_ZERO);
@@ -191,15 +185,13 @@ ALWAYS_INLINE void fold_nested_half(uint32_t rows, uint32_t sums, uint32_t facto
         }
     }
     v_set(V0, 0.125F);
-    UNROLLED
-    for (uint32_t i = 0; i < 2; i++) {
+    UNROLLED_FOR (uint32_t i = 0; i < 2; i++) {
         v_load_fp16(V3, MINIMUM_FACTORS + part_offset(first_part + i));
         v_multiply(V6 + i, V6 + i, V3);
         v_load_fp16(V2, SCALE_FACTORS + part_offset(first_part + i));
         v_multiply(V4 + i, V4 + i, V2);
     }
-    UNROLLED
-    for (uint32_t i = 0; i < 2; i++)
+    UNROLLED_FOR (uint32_t i = 0; i < 2; i++)
         v_multiply_add(V4 + i, V6 + i, V0, V4 + i);
     add_to_sums(sums, factor, first_part, 2);
 }

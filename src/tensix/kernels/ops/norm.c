@@ -91,8 +91,7 @@ static void apply_factors_and_gamma(void)
     v_load_quad(V4, GAMMA);
     FOR_EACH_QUAD (0, job.quads) {
         v_load(V2, SUMS);
-        UNROLLED
-        for (uint32_t part = 0; part < QUAD_PARTS; part += 2) {
+        UNROLLED_FOR (uint32_t part = 0; part < QUAD_PARTS; part += 2) {
             v_load(V0, X + part_offset(part));
             v_load(V1, X + part_offset(part + 1));
             v_multiply(V0, V0, V2);

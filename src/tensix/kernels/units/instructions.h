@@ -50,8 +50,7 @@ ALWAYS_INLINE void set_scalar(uint32_t scalar, uint32_t value)
 ALWAYS_INLINE void configure_from_scalars(const enum config *words, uint32_t count, uint32_t units)
 {
     stall_until_idle(IDLE_SCALAR | units);
-    UNROLLED
-    for (uint32_t scalar = 0; scalar < count; scalar++)
+    UNROLLED_FOR (uint32_t scalar = 0; scalar < count; scalar++)
         push(WRCFG, scalar << WRCFG_SCALAR_SHIFT | words[scalar]);
     push(NOP, 0); /* a write takes two cycles */
 }

@@ -70,11 +70,9 @@ ALWAYS_INLINE void multiply_strip(uint32_t then)
 
 ALWAYS_INLINE void multiply_strips(uint32_t strips)
 {
-    UNROLLED
-    for (uint32_t phase = 0; phase < 4; phase++)
-        UNROLLED
-    for (uint32_t strip = 1; strip <= strips; strip++)
-        multiply_strip(strip < strips ? STRIPS_STRIP : STRIPS_PHASE);
+    UNROLLED_FOR (uint32_t phase = 0; phase < 4; phase++)
+        UNROLLED_FOR (uint32_t strip = 1; strip <= strips; strip++)
+            multiply_strip(strip < strips ? STRIPS_STRIP : STRIPS_PHASE);
 }
 
 void matrix_multiply_strips(uint32_t dst, uint32_t strips)
@@ -82,8 +80,7 @@ void matrix_multiply_strips(uint32_t dst, uint32_t strips)
     if (!ON_MATH)
         return;
     dst_origin(dst);
-    UNROLLED
-    for (uint32_t count = TILE_STRIPS; count > 0; count--)
+    UNROLLED_FOR (uint32_t count = TILE_STRIPS; count > 0; count--)
         if (strips == count)
             multiply_strips(count);
     push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);

@@ -39,8 +39,7 @@ void matrix_multiply_strips(uint32_t dst, uint32_t strips);
  * x a tile of weights, which need two phases if they have no more than five bits. */
 ALWAYS_INLINE void matrix_multiply_tile(uint32_t phases)
 {
-    UNROLLED
-    for (uint32_t step = 1; step <= 2 * phases; step++) {
+    UNROLLED_FOR (uint32_t step = 1; step <= 2 * phases; step++) {
         multiply_face(0, TILES_OUTPUTS);
         multiply_face(DST_HALF, step % phases == 0 ? TILES_INPUTS : phases == 2 ? TILES_TWO_PHASES : TILES_PHASE);
     }
@@ -50,11 +49,11 @@ ALWAYS_INLINE void matrix_multiply_tile(uint32_t phases)
 /* PATTERN_TILES. The left half of each of four strips += one of the inputs x a face that stands for a whole tile. */
 ALWAYS_INLINE void matrix_multiply_all_by_face(uint32_t dst)
 {
-    UNROLLED
-    for (uint32_t step = 0; step < 4; step++)
-        UNROLLED
-    for (uint32_t tile = 0; tile < TILE_STRIPS; tile++)
-        multiply_face(dst + tile * DST_STRIP, tile + 1 < TILE_STRIPS ? FACE_TILE : step % 2 ? FACE_INPUTS : FACE_PHASE);
+    UNROLLED_FOR (uint32_t step = 0; step < 4; step++)
+        UNROLLED_FOR (uint32_t tile = 0; tile < TILE_STRIPS; tile++)
+            multiply_face(dst + tile * DST_STRIP, tile + 1 < TILE_STRIPS ? FACE_TILE
+                                                  : step % 2             ? FACE_INPUTS
+                                                                         : FACE_PHASE);
     push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);
 }
 
@@ -79,12 +78,10 @@ ALWAYS_INLINE void matrix_multiply_block(uint32_t strips, bool has_two, bool is_
  * weights, face by face. */
 ALWAYS_INLINE void matrix_copy_tile(bool has_narrow_weights)
 {
-    UNROLLED
-    for (uint32_t row = 0; row < DST_TILE; row += DST_HALF)
+    UNROLLED_FOR (uint32_t row = 0; row < DST_TILE; row += DST_HALF)
         push(MOVB2D, MOVB2D_ROW_TO_EIGHT | FACE_SIDE << MOVB2D_SOURCE_SHIFT | row);
     for (uint32_t phase = has_narrow_weights; phase < 2; phase++) {
-        UNROLLED
-        for (uint32_t face = 0; face < DST_TILE; face += FACE_SIDE) {
+        UNROLLED_FOR (uint32_t face = 0; face < DST_TILE; face += FACE_SIDE) {
             multiply_face(face, COPY_ROWS);
             multiply_face(face + DST_HALF, face + FACE_SIDE < DST_TILE ? COPY_FACE : COPY_PHASE);
         }
@@ -98,8 +95,7 @@ ALWAYS_INLINE void matrix_broadcast(uint32_t dst, uint32_t rows, uint32_t pair_s
 {
     if (!ON_MATH)
         return;
-    UNROLLED
-    for (uint32_t row = 0; row < STRIP_ROWS; row++)
+    UNROLLED_FOR (uint32_t row = 0; row < STRIP_ROWS; row++)
         if (row < rows)
             push(MOVB2D, MOVB2D_ROW_TO_EIGHT | row * STRIP_ROWS << MOVB2D_SOURCE_SHIFT |
                              (dst + row / 2 * pair_stride + row % 2 * STRIP_ROWS));

@@ -85,8 +85,7 @@ ALWAYS_INLINE void unpack_rows_apart(uint32_t first, uint32_t rows)
         return;
     set_input_row(COUNTERS_UNPACKER_B, first);
     set_value_count(COUNTERS_UNPACKER_B, FACE_SIDE);
-    UNROLLED
-    for (uint32_t row = 1; row < STRIP_ROWS; row++)
+    UNROLLED_FOR (uint32_t row = 1; row < STRIP_ROWS; row++)
         if (row < rows)
             push(UNPACR, UNPACK | UNPACR_B | UNPACR_NEXT_INPUT_ROW | UNPACR_NEXT_OUTPUT_PLANE);
     push(UNPACR, UNPACK | UNPACR_B | UNPACR_HAND_OVER);

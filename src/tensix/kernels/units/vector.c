@@ -43,15 +43,13 @@ void v_reciprocal_root(void)
 ALWAYS_INLINE void rotate_by(uint32_t lanes)
 {
     v_await_multiply();
-    UNROLLED
-    for (uint32_t lane = 0; lane < lanes; lane++)
+    UNROLLED_FOR (uint32_t lane = 0; lane < lanes; lane++)
         v_rotate(V1, lane == 0 ? V0 : V1);
 }
 
 void v_row_sum(void)
 {
-    UNROLLED
-    for (uint32_t lanes = 1; lanes < ROW_LANES; lanes *= 2) {
+    UNROLLED_FOR (uint32_t lanes = 1; lanes < ROW_LANES; lanes *= 2) {
         rotate_by(lanes);
         v_add(V0, V0, V1);
     }
@@ -59,8 +57,7 @@ void v_row_sum(void)
 
 void v_row_max(void)
 {
-    UNROLLED
-    for (uint32_t lanes = 1; lanes < ROW_LANES; lanes *= 2) {
+    UNROLLED_FOR (uint32_t lanes = 1; lanes < ROW_LANES; lanes *= 2) {
         rotate_by(lanes);
         v_order(V1, V0);
     }
@@ -72,8 +69,7 @@ void dst_clear(uint32_t dst, uint32_t strips)
         return;
     for (uint32_t strip = dst; strip < dst + strips * DST_STRIP; strip += DST_STRIP) {
         dst_origin(strip);
-        UNROLLED
-        for (uint32_t at = 0; at < DST_STRIP; at += ODD_COLUMNS)
+        UNROLLED_FOR (uint32_t at = 0; at < DST_STRIP; at += ODD_COLUMNS)
             v_store(at, V_ZERO);
     }
     dst_origin(0);

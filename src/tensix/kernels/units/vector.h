@@ -229,8 +229,7 @@ ALWAYS_INLINE void v_reciprocal(uint32_t ways, uint32_t steps)
 {
     FOR_EACH_WAY (w, ways)
         v_instruction(SFPARECIP, V1 + w, V0 + w, 0, 0);
-    UNROLLED
-    for (uint32_t step = 1; step <= steps; step++) {
+    UNROLLED_FOR (uint32_t step = 1; step <= steps; step++) {
         FOR_EACH_WAY (w, ways)
             v_multiply_subtract(V2 + w, V0 + w, V1 + w, V_ONE);
         FOR_EACH_WAY (w, ways)
