@@ -35,15 +35,18 @@ INLINE void sum_floats(const struct product *product, struct tile tile, floats s
     size_t size = tile.type == WEIGHT_F32 ? sizeof(float) : sizeof(uint16_t);
     for (size_t k = 0; k < product->strip.depth; k++) {
         floats weights[MOST_VECTORS];
-        UNROLLED_FOR (int v = 0; v < tile.vectors; v++) {
+        UNROLLED
+        for (int v = 0; v < tile.vectors; v++) {
             const uint8_t *at = tile_panel(product, tile, v) + (k * PANEL + first_lane(v)) * size;
             if (first_lane(v) == 0)
                 __builtin_prefetch(at + PREFETCH_BYTES);
             weights[v] = tile.type == WEIGHT_F32 ? load(at) : tile.type == WEIGHT_F16 ? load_f16(at) : load_bf16(at);
         }
-        UNROLLED_FOR (int r = 0; r < tile.rows; r++) {
+        UNROLLED
+        for (int r = 0; r < tile.rows; r++) {
             floats input = splat(((const float *)tile_inputs(product, tile, r))[k]);
-            UNROLLED_FOR (int v = 0; v < tile.vectors; v++)
+            UNROLLED
+            for (int v = 0; v < tile.vectors; v++)
                 sums[r][v] = multiply_add(weights[v], input, sums[r][v]);
         }
     }
@@ -61,12 +64,15 @@ struct sub_block {
 INLINE void dot_word(struct tile tile, const struct sub_block *at, int word, ints dots[MOST_ROWS][MOST_VECTORS])
 {
     words weights[MOST_VECTORS];
-    UNROLLED_FOR (int v = 0; v < tile.vectors; v++)
+    UNROLLED
+    for (int v = 0; v < tile.vectors; v++)
         weights[v] = unpack_codes(tile.type, at->weights[v], at->b, word);
-    UNROLLED_FOR (int r = 0; r < tile.rows; r++) {
+    UNROLLED
+    for (int r = 0; r < tile.rows; r++) {
         int32_t codes;
         memcpy(&codes, at->inputs[r]->codes + word * WORD_CODES, sizeof codes);
-        UNROLLED_FOR (int v = 0; v < tile.vectors; v++)
+        UNROLLED
+        for (int v = 0; v < tile.vectors; v++)
             dots[r][v] = tile.type == WEIGHT_Q8_0 ? dot_bytes(dots[r][v], weights[v], codes)
                                                   : dot_narrow(dots[r][v], weights[v], codes);
     }
@@ -85,15 +91,20 @@ INLINE void sum_run(struct tile tile, const struct sub_block *at, int run, float
     const struct coding coding = coding_of(tile.type);
     const int run_words = coding.run / WORD_CODES;
     ints dots[MOST_ROWS][MOST_VECTORS];
-    UNROLLED_FOR (int r = 0; r < tile.rows; r++) {
-        UNROLLED_FOR (int v = 0; v < tile.vectors; v++)
+    UNROLLED
+    for (int r = 0; r < tile.rows; r++) {
+        UNROLLED
+        for (int v = 0; v < tile.vectors; v++)
             dots[r][v] = (ints){0} + negated_sum_of_run(at->inputs[r], coding, run) * coding.bias;
     }
-    UNROLLED_FOR (int word = 0; word < run_words; word++)
+    UNROLLED
+    for (int word = 0; word < run_words; word++)
         dot_word(tile, at, run * run_words + word, dots);
-    UNROLLED_FOR (int v = 0; v < tile.vectors; v++) {
+    UNROLLED
+    for (int v = 0; v < tile.vectors; v++) {
         floats scales = coding.sub_blocks > 1 ? at->factors[v].scales[at->b][run] : load_half(at->weights[v], 0);
-        UNROLLED_FOR (int r = 0; r < tile.rows; r++)
+        UNROLLED
+        for (int r = 0; r < tile.rows; r++)
             sums[r][v] =
                 multiply_add(__builtin_convertvector(dots[r][v], floats), scales * at->inputs[r]->scale, sums[r][v]);
     }
@@ -102,9 +113,11 @@ INLINE void sum_run(struct tile tile, const struct sub_block *at, int run, float
 /* A minimum is in every weight of its sub-block, so it meets the sum of the inputs. */
 INLINE void subtract_minimums(struct tile tile, const struct sub_block *at, floats sums[MOST_ROWS][MOST_VECTORS])
 {
-    UNROLLED_FOR (int v = 0; v < tile.vectors; v++) {
+    UNROLLED
+    for (int v = 0; v < tile.vectors; v++) {
         floats minimums = at->factors[v].minimums[at->b];
-        UNROLLED_FOR (int r = 0; r < tile.rows; r++)
+        UNROLLED
+        for (int r = 0; r < tile.rows; r++)
             sums[r][v] = multiply_add(minimums, splat(at->inputs[r]->scale * at->inputs[r]->negated_sum), sums[r][v]);
     }
 }
@@ -113,7 +126,8 @@ INLINE void subtract_minimums(struct tile tile, const struct sub_block *at, floa
 INLINE void prefetch_share(struct coding coding, const uint8_t *panel_block, size_t b)
 {
     const int block_bytes = PANEL * coding.block_bytes, share = block_bytes / coding.sub_blocks;
-    UNROLLED_FOR (int line = 0; line < share; line += LINE_BYTES)
+    UNROLLED
+    for (int line = 0; line < share; line += LINE_BYTES)
         __builtin_prefetch(panel_block + MAX(block_bytes, PREFETCH_BYTES) + b * share + line);
 }
 
@@ -121,10 +135,12 @@ INLINE void sum_sub_block(struct tile tile, const struct sub_block *at, floats s
 {
     const struct coding coding = coding_of(tile.type);
     const int runs = QUANT_BLOCK / coding.run;
-    UNROLLED_FOR (int v = 0; v < tile.vectors; v++)
+    UNROLLED
+    for (int v = 0; v < tile.vectors; v++)
         if (first_lane(v) == 0)
             prefetch_share(coding, at->weights[v].panel_block, at->b);
-    UNROLLED_FOR (int run = 0; run < runs; run++)
+    UNROLLED
+    for (int run = 0; run < runs; run++)
         sum_run(tile, at, run, sums);
     if (tile.type == WEIGHT_Q4_K)
         subtract_minimums(tile, at, sums);
@@ -139,14 +155,17 @@ INLINE void sum_blocks(const struct product *product, struct tile tile, floats s
     for (size_t block = 0; block < product->strip.depth / QUANT_BLOCK / sub_blocks; block++) {
         struct factors factors[MOST_VECTORS];
         struct sub_block at = {.factors = factors};
-        UNROLLED_FOR (int v = 0; v < tile.vectors; v++) {
+        UNROLLED
+        for (int v = 0; v < tile.vectors; v++) {
             at.weights[v] = (struct lanes){tile_panel(product, tile, v) + block * block_bytes, first_lane(v)};
             unpack_factors(tile.type, at.weights[v], &factors[v]);
         }
         for (size_t group = 0; group < sub_blocks / together; group++) {
-            UNROLLED_FOR (size_t i = 0; i < together; i++) {
+            UNROLLED
+            for (size_t i = 0; i < together; i++) {
                 at.b = group * together + i;
-                UNROLLED_FOR (int r = 0; r < tile.rows; r++)
+                UNROLLED
+                for (int r = 0; r < tile.rows; r++)
                     at.inputs[r] =
                         (const struct input_block *)tile_inputs(product, tile, r) + block * sub_blocks + at.b;
                 sum_sub_block(tile, &at, sums);
@@ -166,17 +185,21 @@ INLINE void multiply_rows(const struct product *product, enum weight_type type, 
     struct tile tile = {type, rows, rows == 1 ? MOST_VECTORS : TILE_VECTORS, first_row, 0};
     for (; tile.first_output < STRIP; tile.first_output += tile.vectors * LANES) {
         floats sums[MOST_ROWS][MOST_VECTORS];
-        UNROLLED_FOR (int r = 0; r < rows; r++) {
-            UNROLLED_FOR (int v = 0; v < tile.vectors; v++)
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            UNROLLED
+            for (int v = 0; v < tile.vectors; v++)
                 sums[r][v] = splat(0);
         }
         if (is_quantised(type))
             sum_blocks(product, tile, sums);
         else
             sum_floats(product, tile, sums);
-        UNROLLED_FOR (int r = 0; r < rows; r++) {
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
             float *out = (float *)((uint8_t *)product->out + (first_row + r) * product->out_stride);
-            UNROLLED_FOR (int v = 0; v < tile.vectors; v++)
+            UNROLLED
+            for (int v = 0; v < tile.vectors; v++)
                 store(out + tile.first_output + v * LANES, sums[r][v]);
         }
     }

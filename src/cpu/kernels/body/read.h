@@ -8,7 +8,8 @@ static uint32_t read_memory(const uint8_t *data, size_t size)
     enum { STREAMS = STRIP / PANEL };
     words seen = {0};
     for (size_t line = 0; line < size / STREAMS; line += LINE_BYTES) {
-        UNROLLED_FOR (int stream = 0; stream < STREAMS; stream++) {
+        UNROLLED
+        for (int stream = 0; stream < STREAMS; stream++) {
             const uint8_t *at = data + stream * (size / STREAMS) + line;
             __builtin_prefetch(at + PREFETCH_BYTES);
             seen |= (words)load(at); /* memory moves in whole lines, whatever the width of a vector */

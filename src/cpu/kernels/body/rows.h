@@ -15,7 +15,8 @@ static void quantise(const float *values, struct input_block *blocks, uint32_t c
             largest = larger(largest, (floats)((ints)load(values + i) & INT32_MAX));
         float scale = largest_lane(largest) / INT8_MAX, inverse = 1 / scale;
         floats half_sums[2] = {0};
-        UNROLLED_FOR (int i = 0; i < QUANT_BLOCK; i += LANES) {
+        UNROLLED
+        for (int i = 0; i < QUANT_BLOCK; i += LANES) {
             floats codes = round_to_whole(load(values + i) * inverse);
             *(bytes *)(block->codes + i) = __builtin_convertvector(__builtin_convertvector(codes, ints), bytes);
             half_sums[i / Q6_K_RUN] += codes;

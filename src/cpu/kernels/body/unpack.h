@@ -101,13 +101,15 @@ INLINE void unpack_factors(enum weight_type type, struct lanes lanes, struct fac
     if (type == WEIGHT_Q4_K) {
         floats scale = HALF(q4_k, scale), minimum_scale = HALF(q4_k, minimum_scale);
         words scales = WORD(q4_k, scales, 0), minimums = WORD(q4_k, minimums, 0), last = WORD(q4_k, last_nibbles, 0);
-        UNROLLED_FOR (unsigned b = 0; b < SUB_BLOCKS; b++) {
+        UNROLLED
+        for (unsigned b = 0; b < SUB_BLOCKS; b++) {
             factors->scales[b][0] = scale * six_bits(scales, nibbles(last, 0), b);
             factors->minimums[b] = minimum_scale * six_bits(minimums, nibbles(last, 1), b);
         }
     } else if (type == WEIGHT_Q6_K) {
         floats scale = HALF(q6_k, scale);
-        UNROLLED_FOR (unsigned run = 0; run < K_BLOCK / Q6_K_RUN; run++)
+        UNROLLED
+        for (unsigned run = 0; run < K_BLOCK / Q6_K_RUN; run++)
             factors->scales[run / 2][run % 2] = scale * signed_byte(WORD(q6_k, scales, run / 4), run % 4);
     }
 }

@@ -67,21 +67,24 @@ INLINE floats round_to_whole(floats x)
 INLINE floats exchange_lanes(floats x, int distance)
 {
     floats exchanged = x;
-    UNROLLED_FOR (int i = 0; i < LANES; i++)
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
         exchanged[i] = x[i ^ distance];
     return exchanged;
 }
 
 INLINE float sum_of_lanes(floats x)
 {
-    UNROLLED_FOR (int level = 0; level < LANE_BITS; level++)
+    UNROLLED
+    for (int level = 0; level < LANE_BITS; level++)
         x += exchange_lanes(x, 1 << level);
     return x[0];
 }
 
 INLINE float largest_lane(floats x)
 {
-    UNROLLED_FOR (int level = 0; level < LANE_BITS; level++)
+    UNROLLED
+    for (int level = 0; level < LANE_BITS; level++)
         x = larger(x, exchange_lanes(x, 1 << level));
     return x[0];
 }
@@ -97,7 +100,8 @@ INLINE floats exponential(floats x)
     floats r = multiply_add(n, splat(-ln2_low), multiply_add(n, splat(-ln2_high), x));
     static const float terms[] = {1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 1 / 2.0F, 1, 1};
     floats series = splat(1 / 5040.0F);
-    UNROLLED_FOR (size_t i = 0; i < COUNT_OF(terms); i++)
+    UNROLLED
+    for (size_t i = 0; i < COUNT_OF(terms); i++)
         series = multiply_add(series, r, splat(terms[i]));
     floats power = (floats)((words)(__builtin_convertvector(n, ints) + 127) << 23);
     return choose(vanishes, splat(0), series * power);

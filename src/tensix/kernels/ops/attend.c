@@ -161,8 +161,7 @@ static void score_block(const struct walk *walk, uint32_t block)
 }
 
 #define FOR_EACH_SCORE(part, step) \
-    UNROLLED                       \
-    for (uint32_t part = 0; (part) < BLOCK_POSITION_TILES * QUAD_PARTS; (part) += (step))
+    UNROLLED_FOR (uint32_t part = 0; (part) < BLOCK_POSITION_TILES * QUAD_PARTS; (part) += (step))
 
 ALWAYS_INLINE uint32_t score_part(uint32_t part)
 {

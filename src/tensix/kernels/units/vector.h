@@ -39,15 +39,11 @@ ALWAYS_INLINE uint32_t part_column(uint32_t part)
 #define FOR_EACH_QUAD(dst, quads) \
     for (uint32_t quad = 0; dst_origin(quad < (quads) ? (dst) + quad_offset(quad) : 0), quad < (quads); quad++)
 
-#define FOR_EACH_PART(part) \
-    UNROLLED                \
-    for (uint32_t part = 0; (part) < QUAD_PARTS; (part)++)
+#define FOR_EACH_PART(part) UNROLLED_FOR (uint32_t part = 0; (part) < QUAD_PARTS; (part)++)
 
 /* A multiply-add takes two cycles, so a function of one register goes faster done on two by turns. Each way has three
  * registers: V0 to V2, and V3 to V5. */
-#define FOR_EACH_WAY(way, ways) \
-    UNROLLED                    \
-    for (uint32_t way = 0; (way) < 3 * (ways); (way) += 3)
+#define FOR_EACH_WAY(way, ways) UNROLLED_FOR (uint32_t way = 0; (way) < 3 * (ways); (way) += 3)
 
 /* ---- Single instructions ---- */
 
