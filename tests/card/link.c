@@ -7,7 +7,7 @@
 #include "tensix/device.h"
 #include "tensix/loader.h"
 
-enum { TOKENS = 8, WIDTH = 32, WIDE = 130560 };
+enum { TOKENS = 8, WIDTH = 32, MANY_TOKENS = 130560 };
 
 static const uint32_t blocks[1];
 
@@ -125,7 +125,7 @@ static void test_part_of_a_word_is_refused(void **state)
 static void test_17_megabytes_of_logits_without_an_iommu(void **state)
 {
     stand_in.longest_free_run = 2 << 20;
-    load_product(*state, TILE_SIDE, WIDE);
+    load_product(*state, TILE_SIDE, MANY_TOKENS);
     run(*state, TILE_SIDE);
     assert_in_range(stand_in.regions_in_use, 9, 16);
 }
@@ -287,7 +287,7 @@ static void test_death_among_the_logits_writes_to_no_memory(void **state)
 {
     ingot_error err;
     stand_in.turns_power_off = false;
-    host = load_product(*state, 1, WIDE)->host;
+    host = load_product(*state, 1, MANY_TOKENS)->host;
     stand_in.on_yield = die_among_the_logits;
     assert_int_equal(try_step(*state, &err), INGOT_DEVICE);
     assert_non_null(sim_report(stand_in.sim));

@@ -147,8 +147,9 @@ static void spoil_weights(struct access *access)
 static void test_each_op_notices_wrong_numbers(void **state)
 {
     (void)state;
-    const char *const stages[] = {"all cores", "embed",      "add",        "swiglu",      "rms_norm",    "rope",
-                                  "attention", "matmul F32", "matmul F16", "matmul BF16", "matmul Q8_0", "matmul Q4_0"};
+    const char *const stages[] = {"all cores",   "embed",       "add",         "swiglu",      "rms_norm",
+                                  "rope",        "attention",   "matmul F32",  "matmul F16",  "matmul BF16",
+                                  "matmul Q8_0", "matmul Q4_0", "matmul Q4_K", "matmul Q6_K", "matmul Q5_0"};
     stand_in.tamper = spoil_weights;
     for (size_t i = 1; i < COUNT_OF(stages); i++) {
         char line_start[32];
@@ -163,7 +164,7 @@ static void test_a_slow_card(void **state)
 {
     (void)state;
     stand_in.slowdown = 10;
-    assert_fails("matmul Q4_0", "bandwidth: only", "hot or short of power");
+    assert_fails("matmul Q5_0", "bandwidth: only", "hot or short of power");
 }
 
 int main(void)

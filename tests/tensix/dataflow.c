@@ -1,5 +1,6 @@
 /* What a load and a step ask of the link and of the grid, and what a load turns away. */
 #include "tensix/fixture.h"
+#include "tensix/protocol/matmul.h"
 #include "tensix/tensix.h"
 
 static const struct link_ops *real_ops;
@@ -49,6 +50,19 @@ static void test_a_step_is_one_doorbell(void **state)
     assert_in_range(tensix_write_record(tensix_of(trial), &(struct step){rows, .n_rows = 1}), 1, 4096 + sizeof blocks);
 }
 
+static double weight_bytes_of(const struct placed_core *core)
+{
+    double bytes = 0;
+    const struct queue *queue = &core->queues[NARROW];
+    for (uint32_t i = 0; i < queue->count; i++) {
+        struct matmul matmul = matmul_decode(&queue->descriptors[i]);
+        if (queue->descriptors[i].op == DO_MATMUL)
+            bytes += (double)own_share(&core->layout.crews[NARROW], matmul.out, matmul.out_tiles).count *
+                     matrix_count(&matmul) * stripe_bytes(matmul.format, matmul.in_tiles);
+    }
+    return bytes;
+}
+
 static void test_weights_spread_over_every_core_and_bank(void **state)
 {
     struct trial *trial = *state;
@@ -58,11 +72,8 @@ static void test_weights_spread_over_every_core_and_bank(void **state)
     const struct grid *grid = &tensix->card.grid;
     double in_bank[MAX_BANKS] = {0};
     double total = 0;
-    for (uint32_t core = 0; core < grid->n_cores; core++) {
-        const struct queue *queue = &tensix->placement.queues[core];
-        double own = 0;
-        for (uint32_t i = 0; i < queue->count; i++)
-            own += queue->descriptors[i].op == DO_MATMUL ? queue->origins[i].constants.bytes : 0;
+    for (uint32_t core = 0; core < narrow_members(grid->n_cores, grid->n_banks); core++) {
+        double own = weight_bytes_of(&tensix->placement.cores[core]);
         assert_true(own > 0);
         in_bank[core % grid->n_banks] += own;
         total += own;
@@ -76,12 +87,13 @@ static void test_no_hazard_under_twenty_seeds(void **state)
     struct trial *trial = *state;
     static const uint32_t blocks[] = {1, 0};
     sketch_small_model(&trial->sketch, 1, 96, 200);
-    const struct row *rows = trial_rows(trial, blocks, 0, 66);
+    const struct row *rows = trial_rows(trial, blocks, 0, 34);
     uint32_t seeds = trial->backend == &sim_backend ? 20 : 1;
     for (trial->options.hazard_seed = 1; trial->options.hazard_seed <= seeds; trial->options.hazard_seed++) {
-        trial_load(trial, (struct capacity){.rows = 64, .sequences = 1, .context = 128, .blocks = 2});
-        trial_run(trial, rows, 65);
-        trial_run(trial, rows + 65, 1);
+        trial_load(trial, (struct capacity){.rows = 81, .sequences = 1, .context = 128, .blocks = 2});
+        trial_run(trial, rows, 34);
+        run_wide(trial, blocks, 34, 81);
+        trial_run(trial, trial_rows(trial, blocks, 115, 1), 1);
     }
 }
 

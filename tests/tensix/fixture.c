@@ -3,11 +3,56 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/error.h"
 #include "tensix/tensix.h"
 
 static const double tolerance = 1e-2;
 static const struct backend *backend = &sim_backend;
 static struct device_options options = {.hazard_seed = 1};
+
+/* ---- ttsim, with sim beside it ---- */
+
+static struct device *twin;
+
+static ingot_status load_both(struct device *device, const struct plan *plan, const struct capacity *capacity,
+                              ingot_error *err)
+{
+    TRY(ttsim_backend.load(device, plan, capacity, err));
+    TRY(sim_backend.open(&(struct device_options){0}, &twin, err));
+    ((struct tensix *)twin)->cores_used = ((struct tensix *)device)->cores_used;
+    return sim_backend.load(twin, plan, capacity, err);
+}
+
+static ingot_status step_both(struct device *device, const struct step *step, ingot_error *err)
+{
+    const struct plan *plan = ((struct tensix *)device)->plan;
+    size_t bytes = 0;
+    for (uint32_t i = 0; i < step->n_rows; i++)
+        if (step->rows[i].wants_logits)
+            bytes += step->top_k ? step->top_k * sizeof *step->top : plan->buffers[plan->logits].width * sizeof(float);
+    void *results = test_malloc(bytes + 1);
+    TRY(ttsim_backend.step(device, step, err));
+    TRY(sim_backend.step(twin, &(struct step){step->rows, step->n_rows, results, step->top_k, results}, err));
+    assert_memory_equal(step->top_k ? (void *)step->top : step->logits, results, bytes);
+    test_free(results);
+    return INGOT_OK;
+}
+
+static ingot_status write_to_both(struct device *device, uint32_t cache, uint32_t block, const float *keys,
+                                  const float *values, ingot_error *err)
+{
+    TRY(ttsim_backend.write_block(device, cache, block, keys, values, err));
+    return sim_backend.write_block(twin, cache, block, keys, values, err);
+}
+
+static void close_both(struct device *device)
+{
+    ttsim_backend.close(device);
+    sim_backend.close(twin);
+    twin = NULL;
+}
+
+/* ---- Trials ---- */
 
 bool choose_simulator(int argc, char **argv)
 {
@@ -16,7 +61,9 @@ bool choose_simulator(int argc, char **argv)
         options.variant = strchr(name, ':') ? strchr(name, ':') + 1 : NULL;
         return true;
     }
-    backend = &ttsim_backend;
+    static struct backend both;
+    both = (struct backend){"ttsim", ttsim_backend.open, load_both, step_both, write_to_both, .close = close_both};
+    backend = &both;
     options.library = getenv("TT_METAL_SIMULATOR");
     if (options.library && *options.library)
         return true;
@@ -53,14 +100,22 @@ int end_trial(void **state)
     return 0;
 }
 
-static int project(struct sketch *sketch, int in, uint32_t outputs)
+void run_wide(struct trial *trial, const uint32_t *blocks, uint32_t start, uint32_t count)
 {
-    uint32_t inputs = sketch->plan.buffers[in].width;
-    return sketch_matmul(sketch, NO_BUFFER, in,
-                         random_tensor(sketch, WEIGHT_BF16, outputs, inputs, 1 / sqrtf((float)inputs)));
+    trial_run(trial, thin_logits(trial, trial_rows(trial, blocks, start, count), count, MAX_PICKED), count);
+    assert_int_equal(tensix_of(trial)->mode, WIDE);
+    assert_int_equal(tensix_record(tensix_of(trial))->n_rows, count);
 }
 
-static int normalise(struct sketch *sketch, int in)
+/* ---- Plans ---- */
+
+int project(struct sketch *sketch, enum weight_type type, int in, uint32_t outputs)
+{
+    uint32_t inputs = sketch->plan.buffers[in].width;
+    return sketch_matmul(sketch, NO_BUFFER, in, random_tensor(sketch, type, outputs, inputs, 1 / sqrtf((float)inputs)));
+}
+
+int normalise(struct sketch *sketch, int in)
 {
     return sketch_rms_norm(sketch, NO_BUFFER, in,
                            random_tensor(sketch, WEIGHT_F32, 1, sketch->plan.buffers[in].width, 1), 1e-5F);
@@ -74,18 +129,19 @@ void sketch_small_model(struct sketch *sketch, uint32_t layers, uint32_t width, 
     for (uint32_t layer = 0; layer < layers; layer++) {
         uint32_t cache = sketch_cache(sketch, KV_HEADS, HEAD);
         int normed = normalise(sketch, x);
-        int q = project(sketch, normed, HEADS * HEAD);
-        int k = project(sketch, normed, KV_HEADS * HEAD);
-        int v = project(sketch, normed, KV_HEADS * HEAD);
+        int q = project(sketch, WEIGHT_BF16, normed, HEADS * HEAD);
+        int k = project(sketch, WEIGHT_BF16, normed, KV_HEADS * HEAD);
+        int v = project(sketch, WEIGHT_BF16, normed, KV_HEADS * HEAD);
         sketch_turn(sketch, q, q, rope);
         sketch_turn(sketch, k, k, rope);
         sketch_append(sketch, k, v, cache);
-        sketch_pairwise(sketch, OP_ADD, x, x, project(sketch, sketch_attention(sketch, NO_BUFFER, q, cache), width));
+        sketch_pairwise(sketch, OP_ADD, x, x,
+                        project(sketch, WEIGHT_BF16, sketch_attention(sketch, NO_BUFFER, q, cache), width));
         normed = normalise(sketch, x);
-        int gate = project(sketch, normed, inner_width);
-        sketch_pairwise(sketch, OP_SWIGLU, gate, gate, project(sketch, normed, inner_width));
-        sketch_pairwise(sketch, OP_ADD, x, x, project(sketch, gate, width));
+        int gate = project(sketch, WEIGHT_BF16, normed, inner_width);
+        sketch_pairwise(sketch, OP_SWIGLU, gate, gate, project(sketch, WEIGHT_BF16, normed, inner_width));
+        sketch_pairwise(sketch, OP_ADD, x, x, project(sketch, WEIGHT_BF16, gate, width));
     }
     sketch_start_head(sketch);
-    project(sketch, normalise(sketch, x), SMALL_VOCABULARY);
+    project(sketch, WEIGHT_BF16, normalise(sketch, x), SMALL_VOCABULARY);
 }

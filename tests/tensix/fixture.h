@@ -7,7 +7,8 @@
 
 enum { EXIT_SKIPPED = 77 };
 
-/* From a program's arguments: `sim`, `sim:p100` or `ttsim`. False, and says so, if that one is not here. */
+/* From a program's arguments: `sim`, `sim:p100` or `ttsim`. False, and says so, if that one is not here.
+ * On ttsim each trial runs on sim as well, and fails unless the two give the same bits. */
 bool choose_simulator(int argc, char **argv);
 
 /* cmocka's set-up and tear-down; the state is the trial. */
@@ -21,6 +22,13 @@ static inline struct tensix *tensix_of(const struct trial *trial)
 {
     return (struct tensix *)trial->device;
 }
+
+/* One sequence's rows as one wide step, with as many logits as that can give. */
+void run_wide(struct trial *trial, const uint32_t *blocks, uint32_t start, uint32_t count);
+
+/* Random weights that keep a value's size. */
+int project(struct sketch *sketch, enum weight_type type, int in, uint32_t outputs);
+int normalise(struct sketch *sketch, int in);
 
 /* A Llama with heads of 64, three for each of two KV heads. */
 enum { SMALL_VOCABULARY = 50 };

@@ -18,12 +18,13 @@ static void assert_has_cores_up_to(const struct grid *grid, uint32_t last_x)
     assert_int_equal(grid->last, COORDINATE(last_x, 11));
 }
 
+/* Its last two columns are left alone. */
 static void test_a_whole_chip(void **state)
 {
     (void)state;
     struct grid grid;
     assert_true(grid_from_harvesting((struct harvesting){UINT32_MAX, UINT32_MAX, 0}, &grid));
-    assert_has_cores_up_to(&grid, 16);
+    assert_has_cores_up_to(&grid, 14);
     assert_int_equal(grid.n_banks, 8);
     assert_true(grid_has(&grid, COORDINATE(17, 14)));
     assert_true(grid_has(&grid, COORDINATE(18, 23)));

@@ -1,7 +1,7 @@
 /* Hardware state outlives a descriptor, so every op must work after every other on the same core. */
 #include "tensix/fixture.h"
 
-enum { HEAD = 64, WIDTH = 2 * HEAD, TOKENS = 16, START = 20 };
+enum { HEAD = 64, WIDTH = K_BLOCK, TOKENS = 16, START = 20 };
 
 enum pair_op {
     EMBED,
@@ -10,6 +10,7 @@ enum pair_op {
     MATMUL_BF16,
     MATMUL_Q8_0,
     MATMUL_Q4_0,
+    MATMUL_Q4_K,
     TURN_HALVES,
     TURN_ADJACENT,
     APPEND,
@@ -24,11 +25,6 @@ static int input(struct sketch *sketch)
     return sketch_input(sketch, TOKENS, WIDTH, random_normals(sketch, TOKENS * WIDTH, 1));
 }
 
-static int matmul(struct sketch *sketch, int in, enum weight_type type)
-{
-    return sketch_matmul(sketch, NO_BUFFER, in, random_tensor(sketch, type, WIDTH, WIDTH, 1 / sqrtf(WIDTH)));
-}
-
 /* Returns the op's output, or `in` if it has none. Appends go to the op's own cache, and attention reads another. */
 static int add_op(struct sketch *sketch, enum pair_op op, int in, int other, uint32_t own_cache)
 {
@@ -36,15 +32,17 @@ static int add_op(struct sketch *sketch, enum pair_op op, int in, int other, uin
     case EMBED:
         return input(sketch);
     case NORM:
-        return sketch_rms_norm(sketch, NO_BUFFER, in, random_tensor(sketch, WEIGHT_F32, 1, WIDTH, 1), 1e-5F);
+        return normalise(sketch, in);
     case MATMUL_F32:
-        return matmul(sketch, in, WEIGHT_F32);
+        return project(sketch, WEIGHT_F32, in, WIDTH);
     case MATMUL_BF16:
-        return matmul(sketch, in, WEIGHT_BF16);
+        return project(sketch, WEIGHT_BF16, in, WIDTH);
     case MATMUL_Q8_0:
-        return matmul(sketch, in, WEIGHT_Q8_0);
+        return project(sketch, WEIGHT_Q8_0, in, WIDTH);
     case MATMUL_Q4_0:
-        return matmul(sketch, in, WEIGHT_Q4_0);
+        return project(sketch, WEIGHT_Q4_0, in, WIDTH);
+    case MATMUL_Q4_K:
+        return project(sketch, WEIGHT_Q4_K, in, WIDTH);
     case TURN_HALVES:
     case TURN_ADJACENT:
         return sketch_turn(sketch, NO_BUFFER, in,
@@ -87,7 +85,7 @@ static void test_every_ordered_pair(void **state)
     for (enum pair_op first = 0; first < OP_COUNT; first++) {
         for (enum pair_op second = 0; second < OP_COUNT; second++) {
             run_pair(*state, (enum pair_op[]){first, second});
-            assert_int_equal(tensix_of(*state)->placement.layout.n_cores, 1);
+            assert_int_equal(tensix_of(*state)->placement.n_cores, 1);
             end_trial(state);
             trial_on_one_core(state);
         }

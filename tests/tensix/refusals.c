@@ -6,28 +6,35 @@
 #include "tensix/loader.h"
 #include "tensix/protocol/ops.h"
 
-enum { ROWS = 3, BLOCKS = 2, WIDE_ENOUGH_FOR_EVERY_CORE = MAX_CORES * TILE_SIDE };
+enum { ROWS = 3, WIDE_ROWS = 81, BLOCKS = 16, WIDE_ENOUGH_FOR_EVERY_CORE = MAX_CORES * TILE_SIDE };
 
 static const uint32_t blocks[] = {1, 0};
 
 struct bench {
     struct trial *trial;
     struct tensix *tensix;
+    enum mode mode;
     struct step step;
 };
 
-static struct bench start(void **state, uint32_t inner_width)
+static struct bench start(void **state, enum mode mode, uint32_t inner_width)
 {
     struct trial *trial = *state;
-    sketch_small_model(&trial->sketch, 2, 64, inner_width);
-    trial_load(trial, (struct capacity){.rows = 8, .sequences = 1, .context = 128, .blocks = BLOCKS});
-    float *logits = sketch_allocate(&trial->sketch, ROWS * SMALL_VOCABULARY, sizeof *logits);
-    return (struct bench){trial, tensix_of(trial), {trial_rows(trial, blocks, 0, ROWS), ROWS, .logits = logits}};
+    struct sketch *sketch = &trial->sketch;
+    uint32_t count = mode == WIDE ? WIDE_ROWS : ROWS;
+    sketch_small_model(sketch, 2, 64, inner_width);
+    /* The model's own sums are all endings of matmuls. */
+    sketch_pairwise(sketch, OP_ADD, NO_BUFFER, sketch->plan.logits, sketch->plan.logits);
+    trial_load(trial, (struct capacity){.rows = count, .sequences = 1, .context = 128, .blocks = BLOCKS});
+    struct row *rows = thin_logits(trial, trial_rows(trial, blocks, 0, count), count, ROWS);
+    float *logits = sketch_allocate(sketch, ROWS, SMALL_VOCABULARY * sizeof *logits);
+    return (struct bench){trial, tensix_of(trial), mode, {rows, count, .logits = logits}};
 }
 
 static void assert_next_step_works(const struct bench *bench)
 {
-    trial_run(bench->trial, bench->step.rows, ROWS);
+    trial_run(bench->trial, bench->step.rows, bench->step.n_rows);
+    assert_int_equal(bench->tensix->mode, bench->mode);
 }
 
 /* ---- Bad descriptors ---- */
@@ -41,7 +48,7 @@ struct target {
 static struct target find(const struct bench *bench, enum descriptor_op op, uint32_t nth)
 {
     for (uint32_t core = bench->tensix->cores_used; core-- > 0;) {
-        const struct queue *queue = &bench->tensix->placement.queues[core];
+        const struct queue *queue = &bench->tensix->placement.cores[core].queues[bench->mode];
         for (uint32_t index = 0, seen = 0; index < queue->count; index++)
             if (queue->descriptors[index].op == op && seen++ == nth)
                 return (struct target){core, index, queue->descriptors[index]};
@@ -55,8 +62,9 @@ static void overwrite(const struct bench *bench, struct target target, const str
     ingot_error err;
     struct tensix *tensix = bench->tensix;
     assert_ok(card_write(&tensix->card, tensix->card.grid.cores[target.core],
-                         tensix->placement.layout.queue + target.index * sizeof *descriptor, descriptor,
-                         sizeof *descriptor, &err));
+                         tensix_layout(tensix)->modes[bench->mode].queue + target.index * sizeof *descriptor,
+                         descriptor, sizeof *descriptor, &err));
+    tensix->fetches_ahead = false; /* descriptors are checked at a restart */
 }
 
 static void provoke(const struct bench *bench, struct target target, struct descriptor bad, const char *words)
@@ -86,17 +94,26 @@ static void provoke(const struct bench *bench, struct target target, struct desc
         provoke(bench, target, type##_encode(op, fields), words); \
     } while (0)
 
+static void provoke_by_flag(const struct bench *bench, enum descriptor_op op)
+{
+    struct target target = find(bench, op, 0);
+    struct descriptor bad = target.descriptor;
+    bad.flags = 0x80;
+    provoke(bench, target, bad, "an unknown flag");
+}
+
 static void test_unknown_flags(void **state)
 {
-    struct bench bench = start(state, 96);
-    for (enum descriptor_op op = DO_RELEASE; op < DESCRIPTOR_OP_COUNT; op++) {
-        struct target target = find(&bench, op, 0);
-        struct descriptor bad = target.descriptor;
-        bad.flags = 0x80;
-        provoke(&bench, target, bad, "an unknown flag");
+    struct bench bench = start(state, NARROW, 96);
+    for (enum descriptor_op op = 0; op < DESCRIPTOR_OP_COUNT; op++) {
+        if (op == DO_SQUARES || op == DO_BLOCKED_MATMUL)
+            continue;
+        provoke_by_flag(&bench, op);
     }
     provoke(&bench, find(&bench, DO_MATMUL, 0), (struct descriptor){.op = 200}, "an unknown flag");
     PROVOKE(&bench, DO_MATMUL, matmul, fields.format = WEIGHT_FORMAT_COUNT, "an unknown flag");
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.ending = ENDING_COUNT, "an unknown flag");
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.in.form = FORM_ROUNDED, "an unknown flag");
     PROVOKE(&bench, DO_ELEMENTWISE, elementwise, fields.formula = FORMULA_COUNT, "an unknown flag");
     PROVOKE(&bench, DO_ROPE, rotation, fields.pairing = PAIRING_COUNT, "an unknown flag");
     PROVOKE(&bench, DO_EMBED, embed, fields.key = EMBED_KEY_COUNT, "an unknown flag");
@@ -105,49 +122,74 @@ static void test_unknown_flags(void **state)
 
 static void test_windows_past_their_regions(void **state)
 {
-    struct bench bench = start(state, 96);
-    const struct core_layout *layout = &bench.tensix->placement.layout;
+    struct bench bench = start(state, NARROW, 96);
+    const struct core_layout *layout = tensix_layout(bench.tensix);
     uint32_t weights_end = layout->weights.address + layout->weights.bytes;
     const char *words = "a window past its region";
-    PROVOKE(&bench, DO_MATMUL, matmul, fields.weights = weights_end - NOC_ALIGNMENT, words);
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.matrices[0].stripes.address = weights_end - NOC_ALIGNMENT, words);
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.kept = fields.out_tiles + 1, words);
     PROVOKE(&bench, DO_MATMUL, matmul, fields.in_tiles = UINT32_MAX, words);
-    PROVOKE(&bench, DO_NORM, norm, fields.gamma = weights_end, words);
+    PROVOKE(&bench, DO_NORM, norm, fields.gamma.address = weights_end, words);
     PROVOKE(&bench, DO_NORM, norm, fields.out.address = L1_LAYOUT, words);
     PROVOKE(&bench, DO_EMBED, embed, fields.table_rows = UINT32_MAX, words);
-    PROVOKE(&bench, DO_ROPE, rotation, fields.in.first_core = layout->n_cores, words);
+    PROVOKE(&bench, DO_ROPE, rotation, fields.in.first_member = MAX_CORES, words);
     PROVOKE(&bench, DO_APPEND, append, fields.cache.blocks = 1000, words);
     PROVOKE(&bench, DO_ATTEND, attention, fields.kv_head = fields.cache.kv_heads, words);
     PROVOKE(&bench, DO_MERGE, attention, fields.partials.bytes = L1_BYTES, words);
-    PROVOKE(&bench, DO_EMIT, emit, fields.tiles = 20, words);
+    PROVOKE(&bench, DO_EMIT, emit, fields.width = 2 * WIDE_ENOUGH_FOR_EVERY_CORE, words);
+    PROVOKE(&bench, DO_PICK, pick, fields.in.address = L1_BYTES, words);
 }
 
-static void test_bad_shapes_and_push_patterns(void **state)
+static void test_bad_shapes_and_block_sizes(void **state)
 {
-    struct bench bench = start(state, 96);
+    struct bench bench = start(state, NARROW, 96);
     PROVOKE(&bench, DO_MATMUL, matmul, fields.in_tiles = 0, "a length of zero");
     PROVOKE(&bench, DO_ATTEND, attention, fields.partials.bytes = STRIP_BYTES, "rows past a tile");
-    PROVOKE(&bench, DO_ATTEND, attention, (fields.cache.head_tiles = 3, fields.cache.blocks = 1),
-            "blocks that step over a ring's end");
-    PROVOKE(&bench, DO_ATTEND, attention, fields.split_blocks = 3, "pushes that leave a ring's pointer moved");
-    PROVOKE(&bench, DO_MATMUL, matmul, fields.block_bytes /= 2, "a block size that the buffers were not laid out for");
+    const char *words = "a block size that the buffers were not laid out for";
+    PROVOKE(&bench, DO_ATTEND, attention, fields.cache.head_tiles = MAX_HEAD_TILES + 1, words);
+    PROVOKE(&bench, DO_MATMUL, matmul, fields.format = WEIGHTS_INT4_NESTED, words);
+    PROVOKE(&bench, DO_ROPE, rotation, fields.head_tiles = 1, words);
+    /* The cache has room for one such block, but the ring has not for two. */
+    PROVOKE(&bench, DO_ATTEND, attention,
+            (fields.cache = (struct cache_shape){fields.cache.address, 1, 1, MAX_HEAD_TILES}, fields.kv_head = 0),
+            words);
 }
 
 static void test_mid_plan_with_the_whole_grid_waiting(void **state)
 {
-    struct bench bench = start(state, WIDE_ENOUGH_FOR_EVERY_CORE);
+    struct bench bench = start(state, NARROW, WIDE_ENOUGH_FOR_EVERY_CORE);
     struct target target = find(&bench, DO_ATTEND, 1);
-    for (uint32_t core = 0; core < bench.tensix->card.grid.n_cores; core++) {
-        const struct queue *queue = &bench.tensix->placement.queues[core];
+    for (uint32_t core = 0; core < tensix_layout(bench.tensix)->crews[NARROW].members; core++) {
+        const struct queue *queue = &bench.tensix->placement.cores[core].queues[NARROW];
         assert_true(queue->descriptors[0].phase < target.descriptor.phase);
         assert_true(queue->descriptors[queue->count - 1].phase > target.descriptor.phase);
     }
     struct attention attention = attention_decode(&target.descriptor);
-    attention.split_blocks = 0;
+    attention.group = 0;
     provoke(&bench, target, attention_encode(DO_ATTEND, attention), "attention: a length of zero");
 
     /* With weights fetched ahead on both sides of it. */
-    target = find(&bench, DO_MATMUL, 2);
-    provoke(&bench, target, matmul_encode(DO_MATMUL, (struct matmul){0}), "matmul: a block size");
+    target = find(&bench, DO_MATMUL, 1);
+    provoke(&bench, target, matmul_encode(DO_MATMUL, (struct matmul){0}), "matmul: a length of zero");
+}
+
+static void test_wide_descriptors(void **state)
+{
+    struct bench bench = start(state, WIDE, 96);
+    for (enum descriptor_op op = 0; op < DESCRIPTOR_OP_COUNT; op++)
+        provoke_by_flag(&bench, op);
+    struct target blocked = find(&bench, DO_BLOCKED_MATMUL, 0);
+    provoke(&bench, blocked, matmul_encode(DO_MATMUL, matmul_decode(&blocked.descriptor)), "an unknown flag");
+    PROVOKE(&bench, DO_SQUARES, squares, fields.tiles = 0, "a length of zero");
+}
+
+/* The same member of every other team needs its share of the weights, pass after pass and in every later matmul. */
+static void test_a_blocked_matmul_that_others_wait_for(void **state)
+{
+    struct bench bench = start(state, WIDE, 800);
+    for (uint32_t nth = 0; nth < 4; nth++)
+        provoke(&bench, find(&bench, DO_BLOCKED_MATMUL, nth), matmul_encode(DO_BLOCKED_MATMUL, (struct matmul){0}),
+                "matmul: a length of zero");
 }
 
 /* ---- Bad step records ---- */
@@ -155,7 +197,7 @@ static void test_mid_plan_with_the_whole_grid_waiting(void **state)
 static struct step_record *good_record(const struct bench *bench, uint32_t *bytes)
 {
     *bytes = tensix_write_record(bench->tensix, &bench->step);
-    return (struct step_record *)(bench->tensix->host.memory + HOST_RECORD);
+    return tensix_record(bench->tensix);
 }
 
 #define PROVOKE_BY_RECORD(bench, change, words)                                               \
@@ -163,7 +205,7 @@ static struct step_record *good_record(const struct bench *bench, uint32_t *byte
         ingot_error err;                                                                      \
         uint32_t bytes;                                                                       \
         struct step_record *record = good_record(bench, &bytes);                              \
-        assert_int_equal(record->n_rows, ROWS);                                               \
+        assert_int_equal(record->n_rows, (bench)->step.n_rows);                               \
         change;                                                                               \
         assert_refused(tensix_run_record((bench)->tensix, bytes, &err), INGOT_DEVICE, words); \
         assert_next_step_works(bench);                                                        \
@@ -171,24 +213,37 @@ static struct step_record *good_record(const struct bench *bench, uint32_t *byte
 
 static void test_zero_length_transfer(void **state)
 {
-    struct bench bench = start(state, 96);
+    struct bench bench = start(state, NARROW, 96);
     PROVOKE_BY_RECORD(&bench, bytes = 0, "the step record: a length of zero");
 }
 
 static void test_rows_past_a_tile(void **state)
 {
-    struct bench bench = start(state, 96);
+    struct bench bench = start(state, NARROW, 96);
     PROVOKE_BY_RECORD(&bench, record->n_rows = TILE_SIDE + 1, "the step record: rows past a tile");
-    PROVOKE_BY_RECORD(&bench, record->logit_rows = 1 << ROWS, "the step record: rows past a tile");
+    PROVOKE_BY_RECORD(&bench, record->picked[0] = ROWS, "the step record: rows past a tile");
+    PROVOKE_BY_RECORD(&bench, record->n_picked = MAX_PICKED + 1, "the step record: rows past a tile");
+    PROVOKE_BY_RECORD(&bench, record->runs[0].n_rows--, "the step record: rows past a tile");
+    PROVOKE_BY_RECORD(&bench, record->top_k = MAX_TOP_K + 1, "the step record: rows past a tile");
+    PROVOKE_BY_RECORD(&bench, record->mode = WIDE, "the step record: an unknown flag");
 }
 
 static void test_rows_that_point_outside(void **state)
 {
-    struct bench bench = start(state, 96);
+    struct bench bench = start(state, NARROW, 96);
     PROVOKE_BY_RECORD(&bench, bytes = 1 << 20, "the step record: a window past its region");
-    PROVOKE_BY_RECORD(&bench, record->rows[1].position = BLOCK_POSITIONS, "the step record: a window past its region");
-    PROVOKE_BY_RECORD(&bench, record->rows[1].token = SMALL_VOCABULARY, "embed: a window past its region");
-    PROVOKE_BY_RECORD(&bench, record->tables[0] = BLOCKS, "append: a window past its region");
+    PROVOKE_BY_RECORD(&bench, record->runs[0].position = BLOCK_POSITIONS, "the step record: a window past its region");
+    PROVOKE_BY_RECORD(&bench, record->words[1] = SMALL_VOCABULARY, "embed: a window past its region");
+    PROVOKE_BY_RECORD(&bench, record->words[ROWS] = BLOCKS, "append: a window past its region");
+}
+
+static void test_wide_records(void **state)
+{
+    struct bench bench = start(state, WIDE, 96);
+    PROVOKE_BY_RECORD(&bench, record->n_rows = 2 * WIDE_ROWS, "the step record: rows past a tile");
+    PROVOKE_BY_RECORD(&bench, record->n_runs = 2, "the step record: rows past a tile");
+    PROVOKE_BY_RECORD(&bench, record->words[WIDE_ROWS - 1] = SMALL_VOCABULARY, "embed: a window past its region");
+    PROVOKE_BY_RECORD(&bench, record->words[WIDE_ROWS + 1] = BLOCKS, "append: a window past its region");
 }
 
 /* ---- A core that stops answering ---- */
@@ -196,7 +251,7 @@ static void test_rows_that_point_outside(void **state)
 static void test_a_hang_ends_in_an_error(void **state)
 {
     ingot_error err;
-    struct bench bench = start(state, 96);
+    struct bench bench = start(state, NARROW, 96);
     struct tensix *tensix = bench.tensix;
     struct target target = find(&bench, DO_NORM, 0);
     ingot_program without_packer = resident_program;
@@ -219,11 +274,14 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         ON_GRID(test_unknown_flags),
         ON_GRID(test_windows_past_their_regions),
-        ON_GRID(test_bad_shapes_and_push_patterns),
+        ON_GRID(test_bad_shapes_and_block_sizes),
         ON_GRID(test_mid_plan_with_the_whole_grid_waiting),
         ON_GRID(test_zero_length_transfer),
         ON_GRID(test_rows_past_a_tile),
         ON_GRID(test_rows_that_point_outside),
+        ON_GRID(test_wide_descriptors),
+        ON_GRID(test_a_blocked_matmul_that_others_wait_for),
+        ON_GRID(test_wide_records),
         ON_GRID(test_a_hang_ends_in_an_error),
     };
     return choose_simulator(argc, argv) ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;

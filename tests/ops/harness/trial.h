@@ -35,5 +35,8 @@ void trial_write_block(struct trial *trial, uint32_t cache, uint32_t block, cons
 /* `count` rows of one sequence from position `start`, all wanting logits, with random tokens that every table has. */
 struct row *trial_rows(struct trial *trial, const uint32_t *blocks, uint32_t start, uint32_t count);
 
+/* Leaves at most `most` of the rows wanting logits: the first, the last, and others spread between them. */
+struct row *thin_logits(struct trial *trial, struct row *rows, uint32_t count, uint32_t most);
+
 /* Runs the rows, as several steps if they are more than the capacity, and checks them. Returns the device's logits. */
 const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_rows);

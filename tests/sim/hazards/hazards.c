@@ -115,6 +115,9 @@ static const struct hazard {
     {"config_in_use",        {{"reconfigure_a_busy_unpacker", T0}},        "word 76 while the first unpacker may still be using it"},
     {"thread_config_in_use", {{"reconfigure_a_busy_thread", T0}},          "thread configuration word 5 while the first unpacker"},
 
+    {"replay_past_record",   {{"replay_too_much", T1}},                    "REPLAY plays 2 instructions, of which only 1 were recorded"},
+    {"record_from_code",     {{"record_from_code", T1}},                   "it records an instruction from its code"},
+
     {"stall_for_wrong_unit", {{"stall_wrongly", T1, IDLE_MATRIX, BLOCK_EVERYTHING}}, DST_IN_USE},
     {"stall_lets_next_by",   {{"stall_wrongly", T1, IDLE_VECTOR, BLOCK_VECTOR}},     DST_IN_USE},
     {"stall_leaves_unit_on", {{"stall_wrongly", T1, IDLE_VECTOR, BLOCK_PACKER}},     "waits for the vector unit but does not block it"},
@@ -160,7 +163,7 @@ static const struct hazard {
     {"deadlock_on_banks",    {{"unpack_into_full_banks", T0}},             "deadlock: UNPACR waits for the matrix unit"},
     {"deadlock_of_host",     {{"answer_at_once", B}, .host = wait_for_more}, "every processor has halted", true},
 
-    {"unsimulated_replay",   {{"push_one", T1, WORD(0x04, 0)}},            "REPLAY (04000000) is not simulated"},
+    {"unsimulated_replay",   {{"push_one", T1, WORD(REPLAY, 1 << 14 | 1 << 4)}}, "REPLAY (04004010) is not simulated"},
     {"unsimulated_macro",    {{"push_one", T1, WORD(0x93, 0)}},            "SFPLOADMACRO (93000000) is not simulated"},
     {"unsimulated_shift",    {{"push_one", T0, WORD(0xB8, 0xBF804C)}},     "CFGSHIFTMASK (b8bf804c) is not simulated"},
     {"unsimulated_form",     {{"push_one", T1, WORD(SFPSHFT2, 4)}},        "SFPSHFT2 (94000004) is not simulated"},

@@ -7,9 +7,19 @@
 #include "script.h"
 #include "tensix/loader.h"
 #include "tensix/protocol/isa.h"
+#include "tensix/protocol/weights.h"
 #include "testing.h"
 
-enum { EXIT_SKIPPED = 77, SEEDS = 10, DST_TILE = 64, FREE_VECTORS = 8, CONSTANT_ZERO = 9, CONSTANT_ONE };
+enum {
+    EXIT_SKIPPED = 77,
+    SEEDS = 10,
+    DST_STRIP = 16,
+    DST_TILE = 64,
+    TILE_ROWS = 64,
+    FREE_VECTORS = 8,
+    CONSTANT_ZERO = 9,
+    CONSTANT_ONE
+};
 
 extern const ingot_program player_program;
 
@@ -88,7 +98,8 @@ static void fill_tile(uint32_t row)
 static void keep_tile(uint32_t row, enum number_format format)
 {
     add(PLAY_PACK, OUTPUTS + outputs_used, row, TILE_STRIPS, format);
-    outputs_used += format == FORMAT_FP16 ? TILE_BYTES / 2 : TILE_BYTES;
+    outputs_used += format == FORMAT_FP32 ? TILE_BYTES : TILE_BYTES / 2;
+    assert_true(outputs_used <= DATA_BYTES);
 }
 
 static void vector(enum opcode opcode, uint32_t fields)
@@ -110,29 +121,133 @@ static void round_trip(const struct instruction_case *c)
     keep_tile(0, c->to);
 }
 
+static void pack_halves(const struct instruction_case *c)
+{
+    (void)c;
+    uint32_t strips = 1 + below(WIDE_STRIPS);
+    fill_tile(0);
+    fill_tile(DST_TILE);
+    add(PLAY_PACK_HALVES, OUTPUTS + outputs_used, below(WIDE_STRIPS - strips + 1) * DST_STRIP, strips, 0);
+    outputs_used += strips * STRIP_BYTES / 2;
+}
+
+/* Any tile of Dst, with numbers to add to, or with zeros that hide no small product. */
+static uint32_t start_sums(void)
+{
+    uint32_t dst = below(8) * DST_TILE;
+    fill_tile(dst);
+    for (uint32_t row = below(2) * DST_TILE; row < DST_TILE; row += 2)
+        vector(SFPSTORE, CONSTANT_ZERO << 20 | SFPLOAD_FP32 << 16 | (dst + row));
+    return dst;
+}
+
+/* This and the next start some rows into their numbers. */
+static void give_inputs(enum number_format from, enum number_format to, uint32_t rows)
+{
+    uint32_t first = below(3) * STRIP_ROWS;
+    add(PLAY_INPUTS_AT, add_numbers(from, (first + rows) * FACE_SIDE), from, to, 0);
+    add(PLAY_INPUT_ROWS, first, rows, 0, 0);
+}
+
+static void give_weights(const struct instruction_case *c, uint32_t rows)
+{
+    uint32_t first = below(3) * FACE_SIDE;
+    add(PLAY_WEIGHTS_AT, add_numbers(c->from, (first + rows) * FACE_SIDE), c->from, c->to, c->transposed);
+    add(PLAY_WEIGHT_ROWS, first, rows, 0, 0);
+}
+
+static void end_product(uint32_t dst)
+{
+    add(PLAY_RELEASE, 0, 0, 0, 0);
+    keep_tile(dst, FORMAT_FP32);
+}
+
 static void product(const struct instruction_case *c)
 {
-    uint32_t strips = 1 + below(TILE_STRIPS);
-    fill_tile(0);
-    for (uint32_t row = below(2) * DST_TILE; row < DST_TILE; row += 2)
-        vector(SFPSTORE, CONSTANT_ZERO << 20 | SFPLOAD_FP32 << 16 | row);
-    add(PLAY_INPUTS, add_numbers(FORMAT_FP32, TILE_VALUES), strips, c->to == FORMAT_FP16 ? FORMAT_FP16 : FORMAT_TF32,
-        0);
-    add(PLAY_WEIGHTS, add_numbers(c->from, TILE_VALUES), c->from, c->to, c->transposed);
-    add(PLAY_MULTIPLY, 0, strips, below(2) ? 2 : 4, 0);
-    keep_tile(0, FORMAT_FP32);
+    uint32_t strips = 1 + below(TILE_STRIPS), dst = start_sums();
+    give_inputs(FORMAT_FP32, c->to == FORMAT_FP16 ? FORMAT_FP16 : FORMAT_TF32, strips * DST_STRIP);
+    give_weights(c, TILE_ROWS);
+    add(PLAY_STRIPS, dst, strips, 0, 0);
+    end_product(dst);
+}
+
+static void tile_products(const struct instruction_case *c)
+{
+    uint32_t tiles = 1 + below(TILE_STRIPS), dst = start_sums();
+    give_inputs(FORMAT_FP32, FORMAT_TF32, tiles * DST_STRIP);
+    for (uint32_t tile = 0; tile < tiles; tile++) {
+        give_weights(c, TILE_ROWS);
+        add(PLAY_TILE, dst + below(TILE_STRIPS) * DST_STRIP, below(2) ? 2 : 4, 0, 0);
+    }
+    end_product(dst);
+}
+
+static void face_product(const struct instruction_case *c)
+{
+    uint32_t dst = start_sums();
+    give_inputs(FORMAT_FP32, FORMAT_TF32, TILE_ROWS);
+    give_weights(c, FACE_SIDE);
+    add(PLAY_FACE, dst, 0, 0, 0);
+    end_product(dst);
+}
+
+static void block_products(const struct instruction_case *c)
+{
+    uint32_t strips = 1 + below(WIDE_STRIPS), stripes = 1 + below(4);
+    for (uint32_t tile = 0; tile < 2 * stripes; tile++)
+        fill_tile(tile * DST_TILE);
+    add(PLAY_RECORD, strips, 0, 0, 0);
+    give_inputs(c->from, c->to, strips * STRIP_ROWS);
+    for (uint32_t stripe = 0; stripe < stripes; stripe += 2) {
+        if (stripe + 1 < stripes) {
+            add(PLAY_WEIGHTS_AT, add_numbers(c->from, 2 * TILE_VALUES), c->from, c->to, 0);
+            add(PLAY_WEIGHT_HALVES, below(4) * TILE_ROWS / 2, below(4) * TILE_ROWS / 2, 0, 0);
+        } else {
+            give_weights(c, TILE_ROWS / 2);
+        }
+        add(PLAY_BLOCK, strips, stripe + 1 < stripes, stripe + 2 >= stripes, 0);
+    }
+    for (uint32_t tile = 0; tile < 2 * stripes; tile++)
+        keep_tile(tile * DST_TILE, FORMAT_FP32);
+}
+
+/* Random numbers in place of the identity and the zeros show more. */
+static void copy(const struct instruction_case *c)
+{
+    uint32_t dst = below(8) * DST_TILE;
+    give_inputs(FORMAT_FP32, FORMAT_TF32, FACE_SIDE + STRIP_ROWS);
+    give_weights(c, TILE_ROWS);
+    add(PLAY_COPY, dst, c->from == FORMAT_BFP4, 0, 0);
+    end_product(dst);
 }
 
 static void broadcast(const struct instruction_case *c)
 {
+    uint32_t first = below(4) * STRIP_ROWS;
+    uint32_t exponents = c->from == FORMAT_BFP8 ? NESTED_EXPONENT_BYTES : 0;
     fill_tile(0);
-    add(PLAY_BROADCAST, add_numbers(c->from, BROADCAST_ROWS * FACE_SIDE), c->from, c->to, 0);
-    for (uint32_t row = 0; c->to == FORMAT_FP16 && row < DST_TILE; row += 2) {
-        vector(SFPLOAD, SFPLOAD_LIKE_B << 16 | row);
+    fill_tile(DST_TILE);
+    add(PLAY_INPUTS_AT, add_numbers(c->from, exponents + (first + STRIP_ROWS) * FACE_SIDE), c->from, c->to, 0);
+    add(PLAY_BROADCAST, first, STRIP_ROWS, 0, 0);
+    for (uint32_t row = 0; c->to != FORMAT_TF32 && row < DST_TILE; row += 2) {
+        vector(SFPLOAD, (c->to == FORMAT_FP16 ? SFPLOAD_LIKE_B : SFPLOAD_BF16) << 16 | row);
         vector(SFPSTORE, SFPLOAD_FP32 << 16 | (DST_TILE + row));
     }
     keep_tile(0, FORMAT_FP32);
     keep_tile(DST_TILE, FORMAT_FP32);
+}
+
+static void move_from_origin(const struct instruction_case *c)
+{
+    (void)c;
+    uint32_t dst = start_sums();
+    for (uint32_t move = 0; move < DST_STRIP; move++) {
+        add(PLAY_ORIGIN, dst + below(DST_TILE / 2 / QUAD_ROWS) * QUAD_ROWS, 0, 0, 0);
+        vector(SFPLOAD, SFPLOAD_FP32 << 16 | 2 * below(DST_TILE / 4));
+        vector(SFPSTORE, SFPLOAD_FP32 << 16 | 2 * below(DST_TILE / 4));
+    }
+    add(PLAY_ORIGIN, 0, 0, 0, 0);
+    keep_tile(dst, FORMAT_FP32);
 }
 
 /* A store flushes denormals, so each register is stored again with the bits of 1.0 added. */
@@ -182,18 +297,34 @@ enum { ANY_TO = 7 << 4, ANY_FROM = 7 << 8, ANY_FACTORS = 7 << 12 | 7 << 16, ANY_
 static const struct instruction_case cases[] = {
     UNPACKED("UNPACR and PACR, fp32", round_trip, FP32, FP32, false),
     UNPACKED("PACR to fp16", round_trip, FP32, FP16, false),
+    UNPACKED("PACR to bf16", round_trip, FP32, BF16, false),
+    UNPACKED("PACR to bf16, by halves", pack_halves, FP32, BF16, false),
     UNPACKED("MVMUL, tf32", product, FP32, TF32, false),
     UNPACKED("MVMUL, bf16", product, BF16, BF16, false),
     UNPACKED("MVMUL, fp16", product, FP16, FP16, false),
     UNPACKED("MVMUL, fp16 transposed", product, FP16, FP16, true),
     UNPACKED("MVMUL, 8-bit integers", product, BFP8, BFP8, false),
     UNPACKED("MVMUL, 4-bit integers", product, BFP4, BFP4, false),
+    UNPACKED("MVMUL by tiles, tf32", tile_products, FP32, TF32, false),
+    UNPACKED("MVMUL by tiles, bf16", tile_products, BF16, BF16, false),
+    UNPACKED("MVMUL by tiles, 8-bit integers", tile_products, BFP8, BFP8, false),
+    UNPACKED("MVMUL by tiles, 4-bit integers", tile_products, BFP4, BFP4, false),
+    UNPACKED("MVMUL by one face", face_product, BFP4, BFP4, false),
+    UNPACKED("MVMUL by blocks, through REPLAY", block_products, BF16, BF16, false),
+    UNPACKED("MVMUL as a copy, tf32", copy, FP32, TF32, false),
+    UNPACKED("MVMUL as a copy, bf16", copy, BF16, BF16, false),
+    UNPACKED("MVMUL as a copy, 8-bit integers", copy, BFP8, BFP8, false),
+    UNPACKED("MVMUL as a copy, 4-bit integers", copy, BFP4, BFP4, false),
     UNPACKED("MOVB2D, tf32", broadcast, FP32, TF32, false),
     UNPACKED("MOVB2D and SFPLOAD, fp16", broadcast, FP16, FP16, false),
+    UNPACKED("MOVB2D and SFPLOAD, bf16", broadcast, BF16, BF16, false),
+    UNPACKED("MOVB2D and SFPLOAD, block floats", broadcast, BFP8, BFP8, false),
+    {"SFPLOAD and SFPSTORE from an origin", move_from_origin, .opcode = SETC16},
     LANEWISE("SFPLOAD and SFPSTORE", SFPNOP, 0, 0),
     LANEWISE("SFPLOADI, high half", SFPLOADI, SFPLOADI_BF16 << 16, 7 << 20 | 0xFFFF),
     LANEWISE("SFPLOADI, low half", SFPLOADI, SFPLOADI_LOW_HALF << 16, 7 << 20 | 0xFFFF),
     LANEWISE("SFPMAD", SFPMAD, 0, ANY_TO | ANY_FROM | ANY_FACTORS | SFPMAD_NEGATE_PRODUCT),
+    LANEWISE("SFPMAD, negated addend", SFPMAD, SFPMAD_NEGATE_ADDEND, ANY_TO | ANY_FROM | ANY_FACTORS),
     LANEWISE("SFPMAD as a sum", SFPMAD, CONSTANT_ONE << 16, ANY_TO | ANY_FROM | 7 << 12 | SFPMAD_NEGATE_PRODUCT),
     LANEWISE("SFPADDI", SFPADDI, 0, ANY_TO | 0xFFFF << 8),
     LANEWISE("SFPIADD", SFPIADD, SFPIADD_KEEP_LANES, ANY_TO | ANY_FROM | SFPIADD_SUBTRACT),
@@ -228,14 +359,15 @@ static void play(struct card *card, uint32_t *outputs)
 
 static void test_case(void **state)
 {
-    enum { ROUNDS = 40 };
+    enum { ROUNDS = 40, MOST_ROUND_BYTES = 16 * TILE_BYTES };
     static uint32_t expected[DATA_BYTES / sizeof(uint32_t)];
     static uint32_t got[DATA_BYTES / sizeof(uint32_t)];
     const struct instruction_case *c = *state;
     for (uint32_t seed = 0; seed < SEEDS; seed++) {
         random_state = (uint64_t)(c - cases) << 32 | seed;
         n_commands = inputs_used = outputs_used = 0;
-        for (uint32_t round = 0; round < ROUNDS; round++)
+        for (uint32_t round = 0; round < ROUNDS && MAX(inputs_used, outputs_used) + MOST_ROUND_BYTES <= DATA_BYTES;
+             round++)
             c->write_round(c);
         add(PLAY_END, 0, 0, 0, 0);
         play(&theirs, expected);

@@ -6,13 +6,24 @@
 
 enum verb {
     PLAY_END,
-    PLAY_TO_DST,    /* address, row of Dst, strips */
-    PLAY_WEIGHTS,   /* address, from, to, transposed */
-    PLAY_INPUTS,    /* address, strips, to */
-    PLAY_MULTIPLY,  /* row of Dst, strips, phases */
-    PLAY_BROADCAST, /* address, from, to, row of Dst */
-    PLAY_VECTOR,    /* any instruction of the vector unit */
-    PLAY_PACK,      /* address, row of Dst, strips, format */
+    PLAY_TO_DST,        /* address, row of Dst, strips */
+    PLAY_WEIGHTS_AT,    /* address, from, to, transposed */
+    PLAY_WEIGHT_ROWS,   /* first, rows */
+    PLAY_WEIGHT_HALVES, /* first, second */
+    PLAY_INPUTS_AT,     /* address, from, to */
+    PLAY_INPUT_ROWS,    /* first, rows */
+    PLAY_STRIPS,        /* row of Dst, strips */
+    PLAY_TILE,          /* row of Dst, phases */
+    PLAY_FACE,          /* row of Dst */
+    PLAY_RECORD,        /* strips */
+    PLAY_BLOCK,         /* strips, has two, is last */
+    PLAY_COPY,          /* row of Dst, has narrow weights */
+    PLAY_RELEASE,
+    PLAY_BROADCAST,   /* first, rows, row of Dst */
+    PLAY_ORIGIN,      /* row of Dst */
+    PLAY_VECTOR,      /* any instruction of the vector unit */
+    PLAY_PACK,        /* address, row of Dst, strips, format */
+    PLAY_PACK_HALVES, /* address, row of Dst, strips */
 };
 
 struct command {
@@ -20,7 +31,6 @@ struct command {
 };
 
 enum {
-    BROADCAST_ROWS = 8,
     FINISHED = L1_MAILBOX,
     SCRIPT = L1_PLAN,
     MOST_COMMANDS = 12000,

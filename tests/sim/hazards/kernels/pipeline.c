@@ -402,3 +402,26 @@ KERNEL(push_the_flags)
         WORD_AT(INSTRUCTION_BUFFER) = WORD_AT(address);
     return ANSWER;
 }
+
+KERNEL(replay_too_much)
+{
+    set_up();
+    set_vector(0, ANSWER);
+    push_by_store(REPLAY, 1 << REPLAY_COUNT_SHIFT | REPLAY_RECORD);
+    push_by_store(SFPSTORE, SFPLOAD_FP32 << 16);
+    push(REPLAY, (buggy ? 2 : 1) << REPLAY_COUNT_SHIFT);
+    return pack_when_idle();
+}
+
+KERNEL(record_from_code)
+{
+    set_up();
+    set_vector(0, ANSWER);
+    push_by_store(REPLAY, 1 << REPLAY_COUNT_SHIFT | REPLAY_RECORD);
+    if (buggy)
+        store_vector(0, 0);
+    else
+        push_by_store(SFPSTORE, SFPLOAD_FP32 << 16);
+    push(REPLAY, 1 << REPLAY_COUNT_SHIFT);
+    return pack_when_idle();
+}

@@ -1,25 +1,74 @@
 #include "../script.h"
 #include "tensix/kernels/units/units.h"
 
+/* The helpers that only math may call. */
+static void multiply(struct command command)
+{
+    dst_origin(command.verb == PLAY_FACE ? 0 : command.a);
+    if (command.verb == PLAY_FACE)
+        matrix_multiply_all_by_face(command.a);
+    else if (command.verb == PLAY_COPY)
+        matrix_copy_tile(command.b);
+    else if (command.b == 2)
+        matrix_multiply_tile(2);
+    else
+        matrix_multiply_tile(4);
+    dst_origin(0);
+}
+
 static void play(struct command command)
 {
     switch (command.verb) {
     case PLAY_TO_DST:
         unpack_to_dst(command.b, command.a, command.c);
         break;
-    case PLAY_WEIGHTS:
-        unpack_weights(command.a, (struct conversion){command.b, command.c, command.d});
+    case PLAY_WEIGHTS_AT:
+        unpack_weights_as((struct conversion){command.b, command.c, command.d});
+        unpack_weights_at(command.a);
         break;
-    case PLAY_INPUTS:
-        unpack_inputs(command.a, command.b, command.c);
+    case PLAY_WEIGHT_ROWS:
+        unpack_weight_rows(command.a, command.b, UNPACR_HAND_OVER);
         break;
-    case PLAY_MULTIPLY:
-        matrix_multiply(command.a, command.b, command.c);
+    case PLAY_WEIGHT_HALVES:
+        unpack_weight_halves(command.a, command.b);
+        break;
+    case PLAY_INPUTS_AT:
+        unpack_inputs_at(command.a, (struct conversion){.from = command.b, .to = command.c});
+        break;
+    case PLAY_INPUT_ROWS:
+        unpack_input_rows(command.a, command.b);
+        break;
+    case PLAY_STRIPS:
+        matrix_claim(PATTERN_STRIPS);
+        matrix_multiply_strips(command.a, command.b);
+        break;
+    case PLAY_TILE:
+    case PLAY_FACE:
+    case PLAY_COPY:
+        matrix_claim(command.verb == PLAY_COPY ? PATTERN_COPY : PATTERN_TILES);
+        if (ON_MATH)
+            multiply(command);
+        break;
+    case PLAY_RECORD:
+        matrix_record_block(command.a);
+        break;
+    case PLAY_BLOCK:
+        matrix_claim(PATTERN_BLOCKS);
+        matrix_multiply_block(command.a, command.b, command.c);
+        break;
+    case PLAY_RELEASE:
         matrix_release_inputs();
         break;
     case PLAY_BROADCAST:
-        unpack_rows(command.a, BROADCAST_ROWS, (struct conversion){.from = command.b, .to = command.c});
-        matrix_broadcast(command.d, BROADCAST_ROWS);
+        matrix_claim(PATTERN_TILES);
+        unpack_rows_apart(command.a, command.b);
+        matrix_broadcast(command.c, command.b, DST_STRIP);
+        break;
+    case PLAY_ORIGIN:
+        dst_origin(command.a);
+        break;
+    case PLAY_PACK_HALVES:
+        pack_by_halves(command.a, command.b, command.c);
         break;
     case PLAY_VECTOR:
         if (vector_claim()) {
