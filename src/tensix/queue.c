@@ -124,7 +124,8 @@ static void enqueue_attention(const struct queue_source *source, const struct co
         if (gang_core(cache.kv_heads, kv_head, rank, n_cores) != layout->self)
             continue;
         struct attention attention = {
-            .rows = value_of(source, rows),
+            .queries = value_of(source, task->in[0]),
+            .out = value_of(source, task->out),
             .cache = cache,
             .kv_head = kv_head,
             .group = rows->tiles / cache.head_tiles / cache.kv_heads,

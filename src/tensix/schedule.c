@@ -229,18 +229,17 @@ static struct slot *schedule_attention(struct scheduler *s, struct slot *queries
     await_everywhere(s, queries);
     if (s->cache_phases[s->op->cache] == s->phase)
         end_phase(s);
-    struct slot *partials = new_slot(s, 1, 0, FORM_PLAIN);
-    uint32_t n_cores = s->layout->crews[NARROW].members;
-    uint32_t group = queries->tiles / cache->head_tiles / cache->kv_heads;
-    partials->bytes = partials_room(s->crew, gang_size(cache->kv_heads, n_cores), cache->head_tiles, group) *
-                      DIV_UP(cache->kv_heads, n_cores);
-    add_task(s, DO_ATTEND, 0, partials, queries, NULL);
-
-    if (!is_wide(s->crew))
-        await_everywhere(s, partials);
+    struct slot *partials = NULL;
+    if (!is_wide(s->crew)) {
+        partials = new_slot(s, 1, 0, FORM_PLAIN);
+        partials->bytes =
+            partials_room(s->crew, cache->head_tiles, queries->tiles / cache->head_tiles / cache->kv_heads) *
+            DIV_UP(cache->kv_heads, s->crew->members);
+        await_everywhere(s, add_task(s, DO_ATTEND, 0, partials, queries, NULL));
+    }
     struct slot *out = new_slot(s, queries->tiles, queries->value.first_member, form_for(s, s->op));
     out->scattered = true;
-    return add_task(s, DO_MERGE, 0, out, partials, NULL);
+    return partials ? add_task(s, DO_MERGE, 0, out, partials, NULL) : add_task(s, DO_ATTEND, 0, out, queries, NULL);
 }
 
 /* Returns the output of the op that is then in hand, if it has one. */

@@ -59,7 +59,7 @@ static void prepare_form(uint32_t dst, uint32_t strips, enum form form)
 static void pack_in_form(uint32_t address, uint32_t dst, uint32_t strips, enum form form)
 {
     if (form == FORM_ROUNDED)
-        pack_by_halves(address, dst, strips);
+        pack_by_halves(address, dst, strips, FORMAT_BF16);
     else
         pack(address, dst, strips, FORMAT_FP32);
 }
@@ -87,16 +87,18 @@ static void close_result(void)
     ring_push(RING_RESULTS);
 }
 
-void put_result(uint32_t dst, uint32_t strips, enum form form)
+void put_results(uint32_t dst, uint32_t tiles, uint32_t strips, enum form form)
 {
-    prepare_form(dst, strips, form);
-    pack_in_form(open_result(bytes_in_form(form, strips * STRIP_BYTES)), dst, strips, form);
-    close_result();
+    prepare_form(dst, tiles * strips, form);
+    for (; tiles > 0; tiles--, dst += strips * DST_STRIP) {
+        pack_in_form(open_result(bytes_in_form(form, strips * STRIP_BYTES)), dst, strips, form);
+        close_result();
+    }
 }
 
 void put_fp16_result(uint32_t dst)
 {
-    pack(open_result(job_bytes() / 2), dst, job.strips, FORMAT_FP16);
+    pack_by_halves(open_result(job_bytes() / 2), dst, job.strips, FORMAT_FP16);
     close_result();
 }
 

@@ -19,8 +19,9 @@ void take_tile(uint32_t dst, struct value value, uint32_t tile);
 /* From Dst to the core's `index`th own tile of a value, in that value's form. */
 void put_tile(struct value value, uint32_t index, uint32_t dst);
 
-/* From Dst to the mover: fp32 strips in a form, or else as fp16. */
-void put_result(uint32_t dst, uint32_t strips, enum form form);
+/* From Dst to the mover: tiles that lie close together, in a form; or the job's strips as fp16, laid out as
+ * FORM_ROUNDED is. */
+void put_results(uint32_t dst, uint32_t tiles, uint32_t strips, enum form form);
 void put_fp16_result(uint32_t dst);
 
 /* At the end of each job. */

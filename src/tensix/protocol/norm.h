@@ -2,7 +2,7 @@
  * gamma is 32 fp32 numbers.
  *
  * Each core needs the whole row's sum. With few rows it gathers `in` whole, which costs less than another job. With
- * many, DO_SQUARES first leaves one tile on each member, with the squares of its own tiles added up. */
+ * many, DO_SQUARES first adds up the squares of each member's own tiles, in a quarter of a tile. */
 #pragma once
 
 #include "tensix/protocol/descriptor.h"
@@ -25,7 +25,7 @@ struct squares {
 
 DESCRIPTOR_CODEC(squares)
 
-enum { NORM_BATCH_STRIPS = 16 }; /* gathered at a time */
+enum { NORM_BATCH_STRIPS = 24 }; /* gathered at a time */
 
 static inline enum refusal norm_check(const struct scope *scope, struct norm norm)
 {

@@ -38,7 +38,7 @@ static inline enum refusal descriptor_check(const struct scope *scope, enum mode
         return append_check(scope, append_decode(descriptor));
     case DO_ATTEND:
     case DO_MERGE:
-        return attention_check(scope, attention_decode(descriptor));
+        return attention_check(scope, descriptor);
     case DO_EMIT:
         return emit_check(scope, emit_decode(descriptor));
     default:

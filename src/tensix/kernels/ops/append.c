@@ -21,8 +21,8 @@ static uint32_t store_rows(const struct append *append, uint32_t tile, uint32_t 
     const struct cache_shape *cache = &append->cache;
     const struct run *run = run_of_row(step_record(), row);
     uint32_t position = run->position + row - run->first_row;
-    uint32_t rows =
-        MIN(run->first_row + run->n_rows - row, MIN(STRIP_ROWS - row % STRIP_ROWS, FACE_SIDE - position % FACE_SIDE));
+    uint32_t end = MIN(run->first_row + run->n_rows, first_row + job.strips * STRIP_ROWS);
+    uint32_t rows = MIN(end - row, FACE_SIDE - position % FACE_SIDE);
     uint32_t block = step_record()->words[run->table + position / CACHE_BLOCK_POSITIONS];
     if (block >= cache->blocks) {
         refuse(REFUSED_WINDOW);
@@ -30,7 +30,7 @@ static uint32_t store_rows(const struct append *append, uint32_t tile, uint32_t 
     }
     struct remote to = in_bank(cache_block_place(cache, block, tile / cache->head_tiles, core->n_banks));
     for (uint32_t half = 0; half < 2; half++)
-        noc_write(result + half_row_offset(row - first_row, half) / (HALF_ROW_BYTES / CACHE_HALF_ROW_BYTES),
+        noc_write(result + half_row_offset_in_form(FORM_ROUNDED, job.strips, row - first_row, half),
                   moved_by(to, cache_half_row_offset(cache, append->part, position, tile % cache->head_tiles, half)),
                   rows * CACHE_HALF_ROW_BYTES);
     return rows;

@@ -22,19 +22,16 @@ enum { VISIBLE_BIAS = 1 << 30 };
 /* Steps to the next query tile in which this core has a lane, and gives that lane. */
 static bool next_own_tile(struct gang *gang, uint32_t *lane)
 {
-    while (query_walk_next(&gang->walk)) {
-        uint32_t first = first_rank(gang);
-        *lane = gang->rank - first + (gang->rank < first ? gang->size : 0);
-        if (*lane < live_lanes(gang))
+    while (gang_next_tile(gang))
+        if ((*lane = own_place(gang)) < live_lanes(gang))
             return true;
-    }
     return false;
 }
 
-/* A wide step has one sequence, and a core's first tile sees most of it. If that fits, the others read it again. */
+/* A wide step has one sequence, and each tile sees more of it than the last. If it fits, no block is fetched twice. */
 static bool keeps_blocks(const struct gang *gang)
 {
-    const struct run *run = gang->walk.tile.run;
+    const struct run *run = gang->tile.run;
     uint32_t bytes = cache_block_bytes(&gang->op.cache);
     uint32_t blocks = DIV_UP(run->position + run->n_rows, CACHE_BLOCK_POSITIONS);
     return is_wide(here.crew) && blocks <= L1_BYTES / bytes &&
@@ -43,7 +40,7 @@ static bool keeps_blocks(const struct gang *gang)
 
 static uint32_t queries_bytes(const struct gang *gang)
 {
-    return partial_bytes(gang->op.cache.head_tiles, gang->walk.tile.strips);
+    return partial_bytes(gang->op.cache.head_tiles, gang->tile.strips);
 }
 
 /* ---- Mover ---- */
@@ -64,7 +61,7 @@ static void write_visible_counts(const struct query_tile *tile, uint32_t to)
 /* One block: the queries' tiles, then the counts. */
 static void feed_queries(const struct gang *gang)
 {
-    const struct query_tile *tile = &gang->walk.tile;
+    const struct query_tile *tile = &gang->tile;
     uint32_t head_tiles = gang->op.cache.head_tiles;
     uint32_t tile_bytes = tile->strips * STRIP_BYTES;
     uint32_t block = feed_open(RING_TILES, queries_bytes(gang));
@@ -75,8 +72,8 @@ static void feed_queries(const struct gang *gang)
             feed_await_reads();
             reads = 2 * head_tiles;
         }
-        feed_rows(walk_to_span(&walk, gang, span, 0), head_tiles, block + half_row_offset(span.query, 0), tile_bytes,
-                  span.queries);
+        feed_rows(walk_to_span(&walk, gang, gang->op.queries, span, 0), head_tiles,
+                  block + half_row_offset(span.query, 0), tile_bytes, span.queries);
     }
     write_visible_counts(tile, block + head_tiles * tile_bytes);
     feed_close(RING_TILES);
@@ -85,7 +82,7 @@ static void feed_queries(const struct gang *gang)
 static void feed_block(const struct gang *gang, uint32_t index)
 {
     const struct cache_shape *cache = &gang->op.cache;
-    uint32_t block = step_record()->words[gang->walk.tile.run->table + index];
+    uint32_t block = step_record()->words[gang->tile.run->table + index];
     uint32_t bytes = cache_block_bytes(cache);
     uint32_t to = feed_open(RING_BULK, bytes);
     struct remote from = in_bank(cache_block_place(cache, block, gang->op.kv_head, core->n_banks));
@@ -96,21 +93,32 @@ static void feed_block(const struct gang *gang, uint32_t index)
     feed_close(RING_BULK);
 }
 
-/* The first block is asked for before the queries, as DRAM takes longest. */
+/* A tile's first block is asked for before its queries, as DRAM takes longest. Its output is sent once the next tile's
+ * inputs have been asked for. */
 void attend_move(const struct descriptor *descriptor)
 {
     struct gang gang;
     gang_start(&gang, descriptor);
-    bool has_blocks = false;
-    for (uint32_t lane; next_own_tile(&gang, &lane); has_blocks = keeps_blocks(&gang)) {
+    bool keeps = keeps_blocks(&gang);
+    struct query_tile unsent = {0};
+    for (uint32_t lane, next = 0; next_own_tile(&gang, &lane);) {
         await_turn();
-        if (!has_blocks)
-            feed_block(&gang, lane);
-        feed_queries(&gang);
-        for (uint32_t index = lane + gang.lanes; !has_blocks && index < live_blocks(&gang.walk.tile);
-             index += gang.lanes)
-            feed_block(&gang, index);
+        next = keeps ? next : lane;
+        for (bool has_queries = false; !has_queries || next < live_blocks(&gang.tile); has_queries = true) {
+            if (next < live_blocks(&gang.tile)) {
+                feed_block(&gang, next);
+                next += gang.lanes;
+            }
+            if (!has_queries)
+                feed_queries(&gang);
+        }
+        if (unsent.queries > 0)
+            send_output(&gang, &unsent, 0, gang.op.cache.head_tiles);
+        if (is_wide(here.crew))
+            unsent = gang.tile;
     }
+    if (unsent.queries > 0)
+        send_output(&gang, &unsent, 0, gang.op.cache.head_tiles);
 }
 
 /* ---- Compute ---- */
@@ -260,7 +268,7 @@ static void add_values(const struct walk *walk)
 
 static void walk_lane(const struct gang *gang, uint32_t lane, bool keeps)
 {
-    const struct query_tile *tile = &gang->walk.tile;
+    const struct query_tile *tile = &gang->tile;
     struct walk walk = {
         .cache = gang->op.cache,
         .scale = gang->op.scale,
@@ -279,11 +287,15 @@ static void walk_lane(const struct gang *gang, uint32_t lane, bool keeps)
         if (!keeps)
             give_back(1 << RING_BULK);
     }
+    give_back(1 << RING_TILES);
+    if (is_wide(here.crew)) {
+        finish_output(gang, OUTPUT, walk.cache.head_tiles, STATISTICS);
+        return;
+    }
     uint32_t partial = gang->op.partials.address + tile->partial;
     uint32_t output_strips = walk.cache.head_tiles * walk.strips;
     pack(partial, OUTPUT, output_strips, FORMAT_FP32);
     pack(partial + output_strips * STRIP_BYTES, STATISTICS, walk.strips, FORMAT_FP32);
-    give_back(1 << RING_TILES);
 }
 
 void attend_compute(const struct descriptor *descriptor)
@@ -291,15 +303,11 @@ void attend_compute(const struct descriptor *descriptor)
     struct gang gang;
     gang_start(&gang, descriptor);
     struct ring_place start = ring_ends[RING_BULK].place;
-    struct ring_place end = start;
-    for (uint32_t lane, walks = 0; next_own_tile(&gang, &lane); walks++) {
-        bool keeps = keeps_blocks(&gang);
+    bool keeps = keeps_blocks(&gang);
+    for (uint32_t lane; next_own_tile(&gang, &lane);) {
         if (keeps)
             ring_ends[RING_BULK].place = start;
         walk_lane(&gang, lane, keeps);
-        if (!keeps || walks == 0)
-            end = ring_ends[RING_BULK].place;
     }
-    ring_ends[RING_BULK].place = end;
     give_back(1 << RING_BULK);
 }

@@ -7,20 +7,30 @@
 /* Parts of each quad of a statistics tile. The sum is kept per lane until the very end. */
 enum { PART_MAX, PART_SUM, PART_VISIBLE };
 
+/* A query tile is some of the group's heads at some rows of one sequence, head by head. That one packing serves decode
+ * (one row), drafts (a few) and prefill (as many as fit). */
+struct query_tile {
+    const struct run *run;
+    uint32_t index; /* among its run's */
+    uint32_t first_row, rows;
+    uint32_t first_head, heads;
+    uint32_t queries, strips; /* query q is head q / rows at row q % rows */
+    uint32_t position;        /* of the first row */
+    uint32_t partial;         /* offset of its partial result: the output's tiles, then the statistics */
+};
+
 struct gang {
     struct attention op;
     uint32_t size, rank, lanes;
-    struct query_walk walk;
+    uint32_t most_heads, most_rows; /* in a query tile */
+    uint32_t tiles;                 /* in a wide step */
+    struct query_tile tile;         /* in hand */
 };
 
-static inline void gang_start(struct gang *gang, const struct descriptor *descriptor)
-{
-    gang->op = attention_decode(descriptor);
-    gang->size = gang_size(gang->op.cache.kv_heads, core->crews[NARROW].members);
-    gang->rank = gang_rank(gang->op.cache.kv_heads, core->self);
-    gang->lanes = is_wide(here.crew) ? 1 : gang->size;
-    gang->walk = query_walk_of(&here, step_record(), &gang->op);
-}
+void gang_start(struct gang *gang, const struct descriptor *descriptor);
+
+/* Steps through the record's query tiles. False past the last. */
+bool gang_next_tile(struct gang *gang);
 
 /* Of the cache, that the tile's last row sees. */
 static inline uint32_t live_blocks(const struct query_tile *tile)
@@ -30,17 +40,17 @@ static inline uint32_t live_blocks(const struct query_tile *tile)
 
 static inline uint32_t live_lanes(const struct gang *gang)
 {
-    return MIN(live_blocks(&gang->walk.tile), gang->lanes);
+    return MIN(live_blocks(&gang->tile), gang->lanes);
 }
 
-/* Who has lane 0 of the tile in hand. With one lane, tiles go up and down the gang, which evens out their lengths. With
- * more, it follows the sequence's first block: blocks that were handed out in order are then beside their lanes. */
-static inline uint32_t first_rank(const struct gang *gang)
+/* Who has lane 0 of the tile in hand. */
+uint32_t first_rank(const struct gang *gang);
+
+/* How many ranks after that this core comes. */
+static inline uint32_t own_place(const struct gang *gang)
 {
-    const struct query_walk *walk = &gang->walk;
-    if (gang->lanes == 1)
-        return walk->is_returning ? walk->sharers - 1 - walk->turn : walk->turn;
-    return (step_record()->words[walk->tile.run->table] + walk->tile.index) % gang->size;
+    uint32_t first = first_rank(gang);
+    return gang->rank - first + (gang->rank < first ? gang->size : 0);
 }
 
 /* The tile of the queries, or of the output, that holds the start of one of the group's heads. */
@@ -76,12 +86,21 @@ struct span_walk {
     uint32_t row;
 };
 
-static inline struct tile_walk *walk_to_span(struct span_walk *walk, const struct gang *gang, struct span span,
-                                             uint32_t column)
+static inline struct tile_walk *walk_to_span(struct span_walk *walk, const struct gang *gang, struct value value,
+                                             struct span span, uint32_t column)
 {
     if (walk->row != span.row)
-        walk->tiles = tile_walk_at_row(here.crew, job.strips, gang->op.rows,
-                                       first_tile_of_head(gang, span.head) + column, span.row);
+        walk->tiles =
+            tile_walk_at_row(here.crew, job.strips, value, first_tile_of_head(gang, span.head) + column, span.row);
     walk->row = span.row;
     return &walk->tiles;
 }
+
+/* Compute: divides a query tile's output tiles by its sums, and hands them to the mover. */
+void finish_output(const struct gang *gang, uint32_t output, uint32_t columns, uint32_t statistics);
+
+/* Mover: sends each of those to its head's place among the step's rows. */
+void send_output(const struct gang *gang, const struct query_tile *tile, uint32_t first_column, uint32_t columns);
+
+/* Mover: as in every value of a narrow step, the rest of the output's last strip is zero. */
+void clear_unused_rows(const struct gang *gang);

@@ -8,29 +8,14 @@
 /* In Dst: what has been joined so far; then a batch of lanes, each its output and its statistics, close together. */
 enum { OUTPUT = 0, LANES = 2 * DST_TILE, BATCH_STRIPS = 16 };
 
-/* The columns of the tile in hand that are this core's are the first, and each `step`th after it. With one lane it
- * has all that it walked, and so needs no barrier. */
-struct columns {
-    uint32_t first, step;
-};
-
-static struct columns own_columns(const struct gang *gang)
-{
-    uint32_t first = first_rank(gang);
-    if (gang->lanes == 1)
-        return (struct columns){first == gang->rank ? 0 : UINT32_MAX, 1};
-    return (struct columns){gang->rank - first + (gang->rank < first ? gang->size : 0), gang->size};
-}
-
-#define FOR_EACH_OWN_COLUMN(column, gang)                                                         \
-    while (query_walk_next(&(gang).walk))                                                         \
-        for (uint32_t column = own_columns(&(gang)).first; (column) < (gang).op.cache.head_tiles; \
-             (column) += own_columns(&(gang)).step)
+#define FOR_EACH_OWN_COLUMN(column, gang) \
+    while (gang_next_tile(&(gang)))       \
+        for (uint32_t column = own_place(&(gang)); (column) < (gang).op.cache.head_tiles; (column) += (gang).size)
 
 /* Lane 0 is a batch of its own, since the others are joined to it. */
 static uint32_t batch_lanes(const struct gang *gang, uint32_t first)
 {
-    return first == 0 ? 1 : MIN(live_lanes(gang) - first, BATCH_STRIPS / 2 / gang->walk.tile.strips);
+    return first == 0 ? 1 : MIN(live_lanes(gang) - first, BATCH_STRIPS / 2 / gang->tile.strips);
 }
 
 /* ---- Mover ---- */
@@ -39,53 +24,18 @@ static void feed_lanes(const struct gang *gang, uint32_t column)
 {
     const struct cache_shape *cache = &gang->op.cache;
     const struct crew *crew = &core->crews[NARROW];
-    uint32_t bytes = gang->walk.tile.strips * STRIP_BYTES;
+    uint32_t bytes = gang->tile.strips * STRIP_BYTES;
     uint32_t rank = first_rank(gang);
     for (uint32_t first = 0, lanes; first < live_lanes(gang); first += lanes) {
         lanes = batch_lanes(gang, first);
         uint32_t to = feed_open(RING_BULK, 2 * lanes * bytes);
         for (uint32_t lane = 0; lane < lanes; lane++, to += 2 * bytes, rank = rank + 1 < gang->size ? rank + 1 : 0) {
             struct remote partial = {crew->routes[gang_core(cache->kv_heads, gang->op.kv_head, rank, crew->members)],
-                                     gang->op.partials.address + gang->walk.tile.partial};
+                                     gang->op.partials.address + gang->tile.partial};
             feed_read(moved_by(partial, column * bytes), to, bytes);
             feed_read(moved_by(partial, cache->head_tiles * bytes), to + bytes, bytes);
         }
         feed_close(RING_BULK);
-    }
-}
-
-ALWAYS_INLINE void send_rows(uint32_t from, uint32_t from_right, struct remote to, uint32_t form, uint32_t rows)
-{
-    uint32_t bytes = bytes_in_form(form, rows * HALF_ROW_BYTES);
-    noc_write(from, to, bytes);
-    noc_write(from_right, moved_by(to, half_row_offset_in_form(form, job.strips, 0, 1)), bytes);
-}
-
-static void send_result(const struct gang *gang, const struct query_tile *tile, uint32_t column)
-{
-    uint32_t form = gang->op.rows.form;
-    uint32_t result = next_result(bytes_in_form(form, tile->strips * STRIP_BYTES));
-    struct span_walk walk = {.row = UINT32_MAX};
-    for (struct span span = {0}; span_next(&span, tile);) {
-        uint32_t from = result + half_row_offset_in_form(form, tile->strips, span.query, 0);
-        send_rows(from, from + half_row_offset_in_form(form, tile->strips, 0, 1),
-                  tile_walk_next(walk_to_span(&walk, gang, span, column)), form, span.queries);
-        for (uint32_t other = 1; other < gang->op.cache.head_tiles; other++)
-            (void)tile_walk_next(&walk.tiles);
-    }
-}
-
-/* As in every value of a narrow step, the rest of the last strip is zero. Cores with nothing to merge come first. */
-static void clear_unused_rows(const struct gang *gang)
-{
-    uint32_t n_rows = step_record()->n_rows;
-    uint32_t rows = is_wide(here.crew) ? 0 : ROUND_UP(n_rows, STRIP_ROWS) - n_rows;
-    uint32_t tiles = gang->op.group * gang->op.cache.head_tiles;
-    uint32_t zeros = (uintptr_t)constants->zeros;
-    for (uint32_t tile = gang->size - 1 - gang->rank; rows > 0 && tile < tiles; tile += gang->size) {
-        struct tile_walk to =
-            tile_walk_at_row(here.crew, job.strips, gang->op.rows, first_tile_of_head(gang, 0) + tile, n_rows);
-        send_rows(zeros, zeros, tile_walk_next(&to), gang->op.rows.form, rows);
     }
 }
 
@@ -100,13 +50,13 @@ void merge_move(const struct descriptor *descriptor)
     FOR_EACH_OWN_COLUMN (column, gang) {
         feed_lanes(&gang, column);
         if (unsent.queries > 0)
-            send_result(&gang, &unsent, unsent_column);
-        unsent = gang.walk.tile;
+            send_output(&gang, &unsent, unsent_column, 1);
+        unsent = gang.tile;
         unsent_column = column;
     }
     clear_unused_rows(&gang);
     if (unsent.queries > 0)
-        send_result(&gang, &unsent, unsent_column);
+        send_output(&gang, &unsent, unsent_column, 1);
 }
 
 /* ---- Compute ---- */
@@ -142,22 +92,10 @@ static void join_lane(uint32_t lane, uint32_t statistics, uint32_t quads, uint32
     }
 }
 
-static void divide_by_sums(uint32_t statistics, uint32_t quads)
-{
-    if (!vector_claim())
-        return;
-    FOR_EACH_QUAD (0, quads) {
-        v_load(V0, statistics + part_offset(PART_SUM));
-        v_row_sum();
-        v_reciprocal(1, 2);
-        v_scale_quad(OUTPUT);
-    }
-}
-
 static void merge_column(const struct gang *gang)
 {
-    uint32_t strips = gang->walk.tile.strips;
-    uint32_t quads = DIV_UP(gang->walk.tile.queries, QUAD_ROWS);
+    uint32_t strips = gang->tile.strips;
+    uint32_t quads = DIV_UP(gang->tile.queries, QUAD_ROWS);
     uint32_t statistics = strips * DST_STRIP; /* from a lane's output */
     for (uint32_t first = 0, lanes; first < live_lanes(gang); first += lanes) {
         lanes = batch_lanes(gang, first);
@@ -167,8 +105,7 @@ static void merge_column(const struct gang *gang)
             join_lane(LANES + 2 * lane * statistics, statistics, quads, gang->op.scale);
         give_back(1 << RING_BULK);
     }
-    divide_by_sums(statistics, quads);
-    put_result(OUTPUT, strips, gang->op.rows.form);
+    finish_output(gang, OUTPUT, 1, statistics);
 }
 
 void merge_compute(const struct descriptor *descriptor)

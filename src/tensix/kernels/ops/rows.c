@@ -24,6 +24,7 @@ static uint32_t key_of(enum embed_key key, uint32_t row)
     return key == KEY_TOKEN ? step_record()->words[row] : run->position + row - run->first_row;
 }
 
+/* DRAM takes as long over half a row as over a whole one, so rows are fetched whole and then split. */
 void embed_move(const struct descriptor *descriptor)
 {
     struct embed embed = embed_decode(descriptor);
@@ -34,17 +35,21 @@ void embed_move(const struct descriptor *descriptor)
     FOR_EACH_OWN_TILE (index, tile, embed.out, embed.tiles) {
         struct remote stripe =
             in_bank(stripe_place(embed.table, tile, embed.table_rows * TILE_ROW_BYTES, core->n_banks));
-        uint32_t row = first;
-        for (; row < end; row++) {
-            uint32_t key = key_of(embed.key, is_head ? record->picked[row] : row);
+        uint32_t rows = 0;
+        for (; first + rows < end; rows++) {
+            uint32_t key = key_of(embed.key, is_head ? record->picked[first + rows] : first + rows);
             if (key >= embed.table_rows) {
                 refuse(REFUSED_WINDOW);
                 break;
             }
-            copy_row(moved_by(stripe, key * TILE_ROW_BYTES), HALF_ROW_BYTES, own_tile_address(embed.out, index),
-                     row - first);
+            noc_read(moved_by(stripe, key * TILE_ROW_BYTES), L1_SCRATCH + rows * TILE_ROW_BYTES, TILE_ROW_BYTES,
+                     TAG_DIRECT);
         }
-        end_tile(own_tile_address(embed.out, index), row - first);
+        WAIT_UNTIL(noc_reads_landed(TAG_DIRECT));
+        for (uint32_t row = 0; row < rows; row++)
+            copy_row(in_own_l1((void *)(L1_SCRATCH + row * TILE_ROW_BYTES)), HALF_ROW_BYTES,
+                     own_tile_address(embed.out, index), row);
+        end_tile(own_tile_address(embed.out, index), rows);
     }
 }
 

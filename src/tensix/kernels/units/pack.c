@@ -65,9 +65,9 @@ void pack(uint32_t address, uint32_t dst, uint32_t strips, enum number_format fo
         pack_blocks(dst, 2 * strips, NEXT_ROWS, true);
 }
 
-void pack_by_halves(uint32_t address, uint32_t dst, uint32_t strips)
+void pack_by_halves(uint32_t address, uint32_t dst, uint32_t strips, enum number_format format)
 {
-    pack_claim(FORMAT_BF16);
+    pack_claim(format);
     if (!ON_PACK)
         return;
     configure_packer(CONFIG_PACK_ADDRESS, unit_address(address));
