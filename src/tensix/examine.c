@@ -166,6 +166,7 @@ static ingot_status load_and_step(struct tensix *tensix, struct check *check, ui
 {
     TRY(check_load(check, &tensix->device, err));
     for (uint32_t step = 0; step < steps; step++) {
+        tensix->fetches_ahead = false; /* so that every weight comes from DRAM, and while the clock runs */
         double start = device_seconds(tensix);
         TRY(check_step(check, &tensix->device, err));
         outcome->seconds = device_seconds(tensix) - start;

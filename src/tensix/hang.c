@@ -6,13 +6,11 @@
 #include "tensix/device.h"
 
 /* In the order of blame. */
-enum progress { SILENT, NOT_STARTED, IN_DESCRIPTOR, AFTER_DESCRIPTOR, PROGRESS_COUNT };
+enum progress { SILENT, NOT_STARTED, IN_DESCRIPTOR, BEFORE_DESCRIPTOR, AFTER_DESCRIPTOR, PROGRESS_COUNT };
 
 static const char *const progress_texts[PROGRESS_COUNT] = {
-    [SILENT] = "no answer over PCIe",
-    [NOT_STARTED] = "not started",
-    [IN_DESCRIPTOR] = "in",
-    [AFTER_DESCRIPTOR] = "after",
+    [SILENT] = "no answer over PCIe", [NOT_STARTED] = "not started", [IN_DESCRIPTOR] = "in",
+    [BEFORE_DESCRIPTOR] = "before",   [AFTER_DESCRIPTOR] = "after",
 };
 
 struct sighting {
@@ -21,7 +19,9 @@ struct sighting {
     char doing[48];
 };
 
-static ingot_status look_at(struct tensix *tensix, uint32_t core, struct sighting *seen, ingot_error *err)
+/* A core posts some jobs ahead of their phase, and is then only waiting for the others. */
+static ingot_status look_at(struct tensix *tensix, uint32_t core, uint32_t phase, struct sighting *seen,
+                            ingot_error *err)
 {
     const struct queue *queue = &tensix->placement.cores[core].queues[tensix->mode];
     struct mailbox mailbox;
@@ -32,8 +32,10 @@ static ingot_status look_at(struct tensix *tensix, uint32_t core, struct sightin
         seen->progress = SILENT;
     else if (mailbox.jobs_done[PROCESSOR_MOVER] == 0)
         seen->progress = NOT_STARTED;
+    else if (!has_begun || mailbox.jobs_posted <= mailbox.jobs_done[PROCESSOR_MOVER])
+        seen->progress = AFTER_DESCRIPTOR;
     else
-        seen->progress = mailbox.jobs_posted > mailbox.jobs_done[PROCESSOR_MOVER] ? IN_DESCRIPTOR : AFTER_DESCRIPTOR;
+        seen->progress = queue->descriptors[seen->index].phase > phase ? BEFORE_DESCRIPTOR : IN_DESCRIPTOR;
 
     if (seen->progress < IN_DESCRIPTOR || !has_begun)
         (void)snprintf(seen->doing, sizeof seen->doing, "%s",
@@ -76,8 +78,10 @@ static void summarise(const struct sighting *cores, uint32_t n_cores, char *text
 ingot_status tensix_report_hang(struct tensix *tensix, ingot_error *err)
 {
     struct sighting cores[MAX_CORES] = {0};
+    struct mailbox hub;
+    TRY(tensix_read_mailbox(tensix, HUB_CORE, &hub, err));
     for (uint32_t core = 0; core < tensix->cores_used; core++)
-        TRY(look_at(tensix, core, &cores[core], err));
+        TRY(look_at(tensix, core, hub.released - tensix->released, &cores[core], err));
     char summary[sizeof err->message] = "";
     summarise(cores, tensix->cores_used, summary, sizeof summary);
     const struct sighting *blamed = culprit(cores, tensix->cores_used);

@@ -194,7 +194,8 @@ static void test_a_hang_names_every_core(void **state)
     char words[64];
     (void)snprintf(words, sizeof words, "hung: core (%u, %u), descriptor", COORDINATE_X(core), COORDINATE_Y(core));
     assert_refused(try_step(*state, &err), INGOT_DEVICE, words);
-    assert_says(err.message, "1 in matmul");
+    assert_says(err.message, "the grid: 1 in the first barrier of phase 1,");
+    assert_says(err.message, "before matmul of phase 3");
     uint32_t cores = 0;
     for (char *at = strstr(err.message, "the grid:") + strlen("the grid"); at; at = strchr(at, ','))
         cores += strtoul(at + 1, &at, 10);
@@ -279,8 +280,10 @@ static void test_death_in_a_step_stops_the_writes(void **state)
 
 static void die_among_the_logits(void)
 {
-    if (((const float *)(host.memory + (64 << 10)))[0] != 0)
-        die();
+    const float *logits = (const float *)(host.memory + (size_t)2 * HOST_RECORD);
+    for (uint32_t token = 0; token < MANY_TOKENS && stand_in.on_yield; token += TILE_SIDE)
+        if (logits[token] != 0)
+            die();
 }
 
 static void test_death_among_the_logits_writes_to_no_memory(void **state)

@@ -1,4 +1,6 @@
 /* A card's examination, on a stand-in for its driver: each stage catches its own fault, and the earlier ones pass. */
+#include <stdlib.h>
+
 #include "card/examination.h"
 #include "card/machine.h"
 #include "tensix/grid.h"
@@ -35,6 +37,8 @@ static void test_a_sound_card(void **state)
     assert_says(transcript, "card: Blackhole, board 0040, at 0003:c1:02.1, under tt-kmd 2.10.1\n");
     assert_says(transcript, "firmware: 19.6.0");
     assert_says(transcript, "of 512 GB/s, over one step");
+    /* Weights that were already in L1 would come faster than DRAM can give them. */
+    assert_in_range(strtoul(strstr(transcript, "bandwidth:") + strlen("bandwidth:"), NULL, 10), 300, 512);
 }
 
 static void test_reaching_the_card(void **state)
