@@ -30,6 +30,11 @@ def assert_follows_the_cpu(model, device):
     assert result["max_logit_difference"] <= 0.25  # random weights leave too many near ties to count top-1 tokens
 
 
+def assert_is_greedy(llama, prompt, tokens):
+    logits = llama.logits(prompt + tokens)[len(prompt) - 1 : -1]
+    assert all(row[token] > row.max() - 0.1 for row, token in zip(logits, tokens, strict=True))
+
+
 def test_inspect_lists_the_embedded_programs():
     description = ingot("inspect").stdout
     mask = int(re.search(r"^processors +(\w+)$", description, re.MULTILINE)[1], 16)
@@ -55,9 +60,24 @@ def test_decoding_crosses_a_block(tensix, tiny):
     llama = tiny("BF16")
     prompt = llama.encode(TEXT[:58])
     answer = ingot_json("run", llama.path, "--raw", "-p", TEXT[:58], "-n", 8, "--temp", 0, "--ignore-eos", *tensix)
-    logits = llama.logits(prompt + answer["tokens"])[len(prompt) - 1 : -1]
     assert len(prompt) < 64 < len(prompt) + len(answer["tokens"])
-    assert all(row[token] > row.max() - 0.1 for row, token in zip(logits, answer["tokens"], strict=True))
+    assert_is_greedy(llama, prompt, answer["tokens"])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_long_prompt_is_one_wide_step(tensix, tiny, kind):
+    llama = tiny(kind)
+    prompt = llama.encode(TEXT[:90])
+    answer = ingot_json("run", llama.path, "--raw", "-p", TEXT[:90], "-n", 2, "--temp", 0, "--ignore-eos", *tensix)
+    assert_is_greedy(llama, prompt, answer["tokens"])
+
+
+def test_top_k_on_the_card_changes_no_token(real_model):
+    def tokens(top_k):
+        flags = ["--device", "sim", "--seed", 1, "--top-k", top_k, "--temp", 1.5, "--min-p", 0.3, "--top-p", 1]
+        return ingot_json("run", real_model, "--raw", "-p", "The colour of the sky is", "-n", 4, *flags)["tokens"]
+
+    assert tokens(64) == tokens(65)  # the card finds up to 64, and min-p leaves fewer
 
 
 def test_the_capital_of_france(tensix, real_model):

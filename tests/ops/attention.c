@@ -3,6 +3,7 @@
 #include "testing.h"
 
 enum { TOKENS = 101, MOST_SEQUENCES = 3, MOST_ROWS = 70, SPARE_BLOCKS = 2 };
+enum { FEW_LOGITS = 32 }; /* Tensix takes a long step whole only if no more of its rows want them */
 
 /* Every query is noise plus a common direction, so that one key can stand out for all of them. */
 struct scene {
@@ -125,6 +126,8 @@ static void run_spans(struct scene *scene)
         n_rows += span->count;
         if (!span[1].same_step) {
             trial_run(scene->trial, rows, n_rows);
+            if (n_rows > FEW_LOGITS)
+                trial_run(scene->trial, thin_logits(scene->trial, rows, n_rows, FEW_LOGITS), n_rows);
             n_rows = 0;
         }
     }

@@ -8,9 +8,10 @@ enum { TOKENS = 67, CONTEXT = 32768 };
 static void sweep_rows(struct trial *trial, const struct op_case *c)
 {
     static const struct {
-        uint32_t start, count;
-    } steps[] = {{CONTEXT - 1, 1},   {0, 3},      {4093, 8}, {CONTEXT - 9, 9}, {250, 31},
-                 {CONTEXT - 32, 32}, {20000, 70}, {1, 2}};
+        uint32_t start, count, logits; /* Tensix takes a long step whole only if few of its rows want logits */
+    } steps[] = {{CONTEXT - 1, 1, 1}, {0, 3, 3},      {4093, 8, 8},
+                 {CONTEXT - 9, 9, 9}, {250, 31, 31},  {CONTEXT - 32, 32, 32},
+                 {20000, 70, 70},     {9000, 70, 32}, {1, 2, 2}};
     static const uint32_t blocks[CONTEXT / BLOCK_POSITIONS];
     uint32_t most_rows = c->most_rows ? c->most_rows : 70;
     trial_load(trial, (struct capacity){.rows = most_rows, .sequences = 1, .context = CONTEXT, .blocks = 1});
@@ -21,7 +22,7 @@ static void sweep_rows(struct trial *trial, const struct op_case *c)
         struct row *rows = trial_rows(trial, blocks, steps[i].start, steps[i].count);
         for (uint32_t row = 0; row < steps[i].count; row++, token += 29)
             rows[row].token = token % TOKENS;
-        trial_run(trial, rows, steps[i].count);
+        trial_run(trial, thin_logits(trial, rows, steps[i].count, steps[i].logits), steps[i].count);
     }
 }
 

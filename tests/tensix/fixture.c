@@ -57,6 +57,8 @@ static void close_both(struct device *device)
 bool choose_simulator(int argc, char **argv)
 {
     const char *name = argc > 1 ? argv[1] : "sim";
+    if (argc > 2)
+        cmocka_set_test_filter(argv[2]);
     if (strcmp(name, "ttsim") != 0) {
         options.variant = strchr(name, ':') ? strchr(name, ':') + 1 : NULL;
         return true;
@@ -100,6 +102,13 @@ int end_trial(void **state)
     return 0;
 }
 
+struct trial *renew_trial(void **state)
+{
+    end_trial(state);
+    trial_on_grid(state);
+    return *state;
+}
+
 void run_wide(struct trial *trial, const uint32_t *blocks, uint32_t start, uint32_t count)
 {
     trial_run(trial, thin_logits(trial, trial_rows(trial, blocks, start, count), count, MAX_PICKED), count);
@@ -108,6 +117,11 @@ void run_wide(struct trial *trial, const uint32_t *blocks, uint32_t start, uint3
 }
 
 /* ---- Plans ---- */
+
+int random_input(struct sketch *sketch, uint32_t tokens, uint32_t width)
+{
+    return sketch_input(sketch, tokens, width, random_normals(sketch, (size_t)tokens * width, 1));
+}
 
 int project(struct sketch *sketch, enum weight_type type, int in, uint32_t outputs)
 {

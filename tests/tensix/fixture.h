@@ -7,7 +7,8 @@
 
 enum { EXIT_SKIPPED = 77 };
 
-/* From a program's arguments: `sim`, `sim:p100` or `ttsim`. False, and says so, if that one is not here.
+/* From a program's arguments: `sim`, `sim:p100` or `ttsim`, and perhaps a pattern for the tests' names. False, and
+ * says so, if that simulator is not here.
  * On ttsim each trial runs on sim as well, and fails unless the two give the same bits. */
 bool choose_simulator(int argc, char **argv);
 
@@ -17,6 +18,10 @@ int trial_on_one_core(void **state);
 int end_trial(void **state);
 
 #define ON_GRID(test) cmocka_unit_test_setup_teardown(test, trial_on_grid, end_trial)
+#define ON_ONE_CORE(test) cmocka_unit_test_setup_teardown(test, trial_on_one_core, end_trial)
+
+/* Replaces the trial with an empty one on the grid. */
+struct trial *renew_trial(void **state);
 
 static inline struct tensix *tensix_of(const struct trial *trial)
 {
@@ -25,6 +30,8 @@ static inline struct tensix *tensix_of(const struct trial *trial)
 
 /* One sequence's rows as one wide step, with as many logits as that can give. */
 void run_wide(struct trial *trial, const uint32_t *blocks, uint32_t start, uint32_t count);
+
+int random_input(struct sketch *sketch, uint32_t tokens, uint32_t width);
 
 /* Random weights that keep a value's size. */
 int project(struct sketch *sketch, enum weight_type type, int in, uint32_t outputs);

@@ -22,7 +22,7 @@ enum pair_op {
 
 static int input(struct sketch *sketch)
 {
-    return sketch_input(sketch, TOKENS, WIDTH, random_normals(sketch, TOKENS * WIDTH, 1));
+    return random_input(sketch, TOKENS, WIDTH);
 }
 
 /* Returns the op's output, or `in` if it has none. Appends go to the op's own cache, and attention reads another. */
@@ -104,8 +104,8 @@ static void test_a_whole_model(void **state)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(test_every_ordered_pair, trial_on_one_core, end_trial),
-        cmocka_unit_test_setup_teardown(test_a_whole_model, trial_on_one_core, end_trial),
+        ON_ONE_CORE(test_every_ordered_pair),
+        ON_ONE_CORE(test_a_whole_model),
     };
     return choose_simulator(argc, argv) ? cmocka_run_group_tests(tests, NULL, NULL) : EXIT_SKIPPED;
 }

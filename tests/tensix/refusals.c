@@ -136,7 +136,7 @@ static void test_windows_past_their_regions(void **state)
     PROVOKE(&bench, DO_APPEND, append, fields.cache.blocks = 1000, words);
     PROVOKE(&bench, DO_ATTEND, attention, fields.kv_head = fields.cache.kv_heads, words);
     PROVOKE(&bench, DO_MERGE, attention, fields.partials.bytes = L1_BYTES, words);
-    PROVOKE(&bench, DO_EMIT, emit, fields.width = 2 * WIDE_ENOUGH_FOR_EVERY_CORE, words);
+    PROVOKE(&bench, DO_EMIT, emit, fields.width = 9 * WIDE_ENOUGH_FOR_EVERY_CORE, words);
     PROVOKE(&bench, DO_PICK, pick, fields.in.address = L1_BYTES, words);
 }
 
@@ -262,8 +262,9 @@ static void test_a_hang_ends_in_an_error(void **state)
 
     char words[64];
     (void)snprintf(words, sizeof words, "hung: core (%u, %u)", COORDINATE_X(coordinate), COORDINATE_Y(coordinate));
-    tensix->card.link->patience = 1e-4;
     bool sees_deadlocks = tensix->card.link->ops->declare;
+    if (!sees_deadlocks)
+        tensix->card.link->patience = 1e-4;
     assert_refused(tensix_step(bench.trial->device, &bench.step, &err), INGOT_DEVICE,
                    sees_deadlocks ? "deadlock" : words);
     assert_refused(tensix_step(bench.trial->device, &bench.step, &err), INGOT_DEVICE, "hung in an earlier step");

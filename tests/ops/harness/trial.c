@@ -65,7 +65,7 @@ struct row *trial_rows(struct trial *trial, const uint32_t *blocks, uint32_t sta
 struct row *thin_logits(struct trial *trial, struct row *rows, uint32_t count, uint32_t most)
 {
     for (uint32_t i = 0; i < count; i++)
-        rows[i].wants_logits = false;
+        rows[i].wants_logits = most >= count;
     for (uint32_t i = 0; i < most; i++) {
         uint32_t row = (i * count + random_below(&trial->sketch, count)) / most;
         rows[i + 1 == most ? count - 1 : i == 0 ? 0 : row].wants_logits = true;

@@ -123,11 +123,10 @@ static void round_trip(const struct instruction_case *c)
 
 static void pack_halves(const struct instruction_case *c)
 {
-    (void)c;
     uint32_t strips = 1 + below(WIDE_STRIPS);
     fill_tile(0);
     fill_tile(DST_TILE);
-    add(PLAY_PACK_HALVES, OUTPUTS + outputs_used, below(WIDE_STRIPS - strips + 1) * DST_STRIP, strips, 0);
+    add(PLAY_PACK_HALVES, OUTPUTS + outputs_used, below(WIDE_STRIPS - strips + 1) * DST_STRIP, strips, c->to);
     outputs_used += strips * STRIP_BYTES / 2;
 }
 
@@ -297,6 +296,7 @@ enum { ANY_TO = 7 << 4, ANY_FROM = 7 << 8, ANY_FACTORS = 7 << 12 | 7 << 16, ANY_
 static const struct instruction_case cases[] = {
     UNPACKED("UNPACR and PACR, fp32", round_trip, FP32, FP32, false),
     UNPACKED("PACR to fp16", round_trip, FP32, FP16, false),
+    UNPACKED("PACR to fp16, by halves", pack_halves, FP32, FP16, false),
     UNPACKED("PACR to bf16", round_trip, FP32, BF16, false),
     UNPACKED("PACR to bf16, by halves", pack_halves, FP32, BF16, false),
     UNPACKED("MVMUL, tf32", product, FP32, TF32, false),

@@ -23,7 +23,7 @@ enum verb {
     PLAY_ORIGIN,      /* row of Dst */
     PLAY_VECTOR,      /* any instruction of the vector unit */
     PLAY_PACK,        /* address, row of Dst, strips, format */
-    PLAY_PACK_HALVES, /* address, row of Dst, strips */
+    PLAY_PACK_HALVES, /* address, row of Dst, strips, format */
 };
 
 struct command {

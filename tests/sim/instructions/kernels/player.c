@@ -68,7 +68,7 @@ static void play(struct command command)
         dst_origin(command.a);
         break;
     case PLAY_PACK_HALVES:
-        pack_by_halves(command.a, command.b, command.c);
+        pack_by_halves(command.a, command.b, command.c, command.d);
         break;
     case PLAY_VECTOR:
         if (vector_claim()) {
