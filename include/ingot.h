@@ -144,9 +144,10 @@ INGOT_API const char *ingot_decoder_finish(ingot_decoder *decoder, size_t *lengt
 typedef struct ingot_device_options {
     const char *name;          /* "auto" (or NULL), or one from ingot_device_name_at */
     const char *ttsim_library; /* the path of Tenstorrent's simulator, for "ttsim" */
-    uint32_t threads;          /* on the CPU; 0 for every core the process may use */
+    uint32_t threads;          /* on the CPU, or to load a card; 0 for every core the process may use */
     uint64_t hazard_seed; /* unless 0, "sim" fails at whatever might go wrong on a card; seeds its garbage and delays */
     bool timing_only;     /* the logits will not be looked at, so "sim" need not compute them */
+    const char *pack_folder; /* where packs are kept, or NULL for none: see ingot_model_pack */
 } ingot_device_options;
 
 typedef struct ingot_device_info {
@@ -178,6 +179,27 @@ typedef void ingot_finding_handler(void *context, const char *stage, const char 
 /* Tests the device stage by stage. The first failure ends it, and its message says what to do. */
 INGOT_API ingot_status ingot_device_examine(const ingot_device_options *options, ingot_finding_handler *handle,
                                             void *context, ingot_error *err);
+
+/* ---- Packs ---- */
+
+/* What became of the model's pack when a session opened. */
+typedef enum ingot_pack_use {
+    INGOT_PACK_NONE,
+    INGOT_PACK_USED,
+    INGOT_PACK_REPLACED,    /* it was stale or damaged */
+    INGOT_PACK_PASSED_OVER, /* likewise, and it was not replaced: that failed, or the session is timing_only */
+} ingot_pack_use;
+
+typedef struct ingot_pack_info {
+    char path[4096];
+    uint64_t bytes;
+    bool was_good; /* so nothing was written */
+} ingot_pack_info;
+
+/* Keeps the model's weights in `pack_folder`, which it makes, in the order that a Tensix device wants them. Sessions
+ * that are given that folder then open faster, and compute the same. They never make a pack, but replace a bad one. */
+INGOT_API ingot_status ingot_model_pack(const ingot_model *model, const ingot_device_options *options,
+                                        ingot_pack_info *info, ingot_error *err);
 
 /* ---- Sampling ---- */
 
@@ -220,6 +242,7 @@ typedef struct ingot_session_info {
     ingot_device_info device;
     uint32_t sequences, context;
     uint32_t max_draft; /* the most tokens in a draft: see ingot_session_draw */
+    ingot_pack_use pack;
 } ingot_session_info;
 
 /* Tokens to append to one sequence. */

@@ -26,6 +26,7 @@ class DeviceOptions(Structure):
         ("threads", c_uint32),
         ("hazard_seed", c_uint64),
         ("timing_only", c_bool),
+        ("pack_folder", c_char_p),
     )
 
 

@@ -9,11 +9,20 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 
 static void unmap(void *mapping)
 {
     const struct span *content = mapping;
     munmap((void *)content->bytes, content->length);
+}
+
+/* Not the device's number, which can change at a reboot. No program can set the time of the last change back. */
+static uint64_t stamp_of(const struct stat *facts)
+{
+    uint64_t parts[] = {facts->st_ino,          facts->st_size,        facts->st_mtim.tv_sec,
+                        facts->st_mtim.tv_nsec, facts->st_ctim.tv_sec, facts->st_ctim.tv_nsec};
+    return hash_bytes(0, parts, sizeof parts);
 }
 
 static ingot_status map_descriptor(struct arena *arena, int descriptor, struct file *file, ingot_error *err)
@@ -33,6 +42,7 @@ static ingot_status map_descriptor(struct arena *arena, int descriptor, struct f
     if (mapping->bytes == MAP_FAILED)
         return FAIL(err, INGOT_IO, "cannot map %s: %m", file->path);
     file->content = *mapping;
+    file->stamp = stamp_of(&facts);
     return arena_adopt(arena, mapping, unmap) ? INGOT_OK : FAIL_NO_MEMORY(err);
 }
 

@@ -8,6 +8,7 @@
 struct file {
     const char *path;
     struct span content;
+    uint64_t stamp; /* changes whenever the file is written or replaced */
 };
 
 /* The mapping, and a copy of the path, last as long as the arena. */

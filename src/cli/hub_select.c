@@ -11,7 +11,7 @@ static const char *const optional_files[] = {"generation_config.json", "tokenize
                                              "special_tokens_map.json", "chat_template.jinja", NULL};
 
 /* The types that Ingot runs, as file names spell them. Q8_0 leads: close to exact, at half the size of a float. */
-static const char *const default_quants[] = {"Q8_0", "Q4_0", "BF16", "F16", "FP16", "F32", "FP32", NULL};
+static const char *const default_quants[] = {"Q8_0", "Q4_K_M", "Q4_0", "BF16", "F16", "FP16", "F32", "FP32", NULL};
 
 static bool is_listed(const struct pull *pull, const char *name)
 {
@@ -124,7 +124,7 @@ static ingot_status no_match(struct pull *pull)
         return FAIL(pull->err, INGOT_UNSUPPORTED, "%s has no GGUF file%s", pull->repo,
                     pull->quant ? "; leave out the :quant" : ", and no config.json with safetensors weights");
     return FAIL(pull->err, INGOT_UNSUPPORTED, "%s has no %s file; it has %s", pull->repo,
-                pull->quant ? pull->quant : "Q8_0, Q4_0, BF16, F16 or F32", all.list);
+                pull->quant ? pull->quant : "Q8_0, Q4_K_M, Q4_0, BF16, F16 or F32", all.list);
 }
 
 static ingot_status choose_gguf(struct pull *pull, const char **model)

@@ -52,5 +52,9 @@ ingot_status open_session(const ingot_model *model, const ingot_session_options 
             device->name, card);
     if (room->device.hazard_seed && device->modelled)
         fprintf(stderr, "note: the hazard checks add random delays to modelled time\n");
+    ingot_pack_use pack = ingot_session_describe(*session)->pack;
+    if (pack == INGOT_PACK_REPLACED || pack == INGOT_PACK_PASSED_OVER)
+        fprintf(stderr, "note: the model's pack was stale or damaged, and was %s\n",
+                pack == INGOT_PACK_REPLACED ? "replaced" : "passed over; 'ingot pack' replaces it");
     return INGOT_OK;
 }

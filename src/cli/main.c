@@ -10,6 +10,8 @@ enum { EXIT_BAD_USAGE = 2 };
 static const struct command commands[] = {
     {"run", "Answer a prompt, or chat on a terminal", RUN, NEEDS_MODEL, command_run},
     {"pull", "Download owner/repo[:quant] from Hugging Face, and print its path", PULL, NEEDS_MODEL, command_pull},
+    {"pack", "Keep a model's weights tiled in the cache, so that a card starts faster", PACK, NEEDS_MODEL,
+     command_pack},
     {"tokenize", "Print the token ids of a text", TOKENIZE, NEEDS_MODEL, command_tokenize},
     {"perplexity", "Score a text, or compare two devices on it", PERPLEXITY, NEEDS_MODEL, command_perplexity},
     {"bench", "Measure prefill and decode speed", BENCH, NEEDS_MODEL, command_bench},
@@ -59,6 +61,16 @@ static ingot_status dispatch(const struct command *command, char **arguments, st
     return output_flush(err);
 }
 
+/* By the XDG rules, which pass over a relative path. */
+static void find_pack_folder(char folder[PATH_MAX])
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (cache && cache[0] == '/')
+        snprintf(folder, PATH_MAX, "%s/ingot/packs", cache);
+    else if (home && home[0])
+        snprintf(folder, PATH_MAX, "%s/.cache/ingot/packs", home);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -66,10 +78,12 @@ int main(int argc, char **argv)
         return EXIT_BAD_USAGE;
     }
     signal(SIGPIPE, SIG_IGN); /* so that the device is closed in good order when the reader leaves */
+    signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then like a full disk */
 
     const char *simulator = getenv("TT_METAL_SIMULATOR");
     struct options options = {.ttsim_library = simulator && *simulator ? simulator : NULL};
     hub_settings_from_environment(&options.hub);
+    find_pack_folder(options.pack_folder);
 
     ingot_error err;
     const struct command *command = find_command(argv[1]);

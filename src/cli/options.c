@@ -21,7 +21,7 @@ struct flag {
 enum {
     SAMPLING = RUN | BENCH | PROFILE,
     COMPUTING = SAMPLING | PERPLEXITY,
-    ALL = COMPUTING | PULL | TOKENIZE | INSPECT | DEVICES | DOCTOR,
+    ALL = COMPUTING | PULL | PACK | TOKENIZE | INSPECT | DEVICES | DOCTOR,
     MAX_TOKENS = 1 << 24,
     NO_SEED = -1,
 };
@@ -64,11 +64,11 @@ static const struct flag flags[] = {
     {NULL, "--batch", "B", BENCH | PROFILE, INTEGER, FIELD(batch), "decode B sequences together", "1", 1, 4096},
     {NULL, "--trace", "FILE", PROFILE, TEXT, FIELD(trace), .help = "write a timeline that Perfetto opens"},
     {"-dev", "--device", "DEVICE", COMPUTING, DEVICE, FIELD(device), "see 'ingot devices'", .preset = "auto"},
-    {"-dev", "--device", "DEVICE", DOCTOR, DEVICE, FIELD(device), "see 'ingot devices'", .preset = "tt"},
+    {"-dev", "--device", "DEVICE", DOCTOR | PACK, DEVICE, FIELD(device), "see 'ingot devices'", .preset = "tt"},
     {NULL, "--check-hazards", "SEED", COMPUTING | DOCTOR, INTEGER, FIELD(hazard_seed),
      "on sim, fail at whatever might go wrong on a card", NULL, 0, 0x1p63},
-    {"-t", "--threads", "N", COMPUTING | DEVICES, INTEGER, FIELD(threads), "CPU threads; 0 for every core", "0", 0,
-     1024},
+    {"-t", "--threads", "N", COMPUTING | DEVICES | PACK, INTEGER, FIELD(threads), "CPU threads; 0 for every core", "0",
+     0, 1024},
     {NULL, "--json", NULL, COMPUTING, SWITCH, FIELD(json), .help = "print the result as one JSON object"},
     {"-h", "--help", NULL, ALL, SWITCH, FIELD(help), .help = "print this help"},
 };
@@ -201,5 +201,6 @@ ingot_device_options options_device(const struct options *options, const char *n
         .ttsim_library = options->ttsim_library,
         .threads = (uint32_t)options->threads,
         .hazard_seed = (uint64_t)options->hazard_seed + 1, /* so that NO_SEED is the library's 0 */
+        .pack_folder = options->pack_folder[0] ? options->pack_folder : NULL,
     };
 }

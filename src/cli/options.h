@@ -15,6 +15,7 @@ enum command_bit {
     INSPECT = 1 << 6,
     DEVICES = 1 << 7,
     DOCTOR = 1 << 8,
+    PACK = 1 << 9,
 };
 
 enum model_need { TAKES_NO_MODEL, MAY_TAKE_MODEL, NEEDS_MODEL };
@@ -28,6 +29,7 @@ struct options {
 
     /* From the environment. */
     const char *ttsim_library;
+    char pack_folder[PATH_MAX]; /* empty: it names no place for one */
     struct hub_settings hub;
 };
 

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "cpu/cpu.h"
+#include "cpu/machine.h"
+#include "engine/model.h"
 #include "tensix/driver/kmd.h"
 #include "tensix/tensix.h"
 
@@ -68,9 +70,10 @@ static struct device_options backend_options(const ingot_device_options *options
     return (struct device_options){
         .variant = colon ? colon + 1 : NULL,
         .library = options->ttsim_library,
-        .threads = options->threads,
+        .threads = options->threads ? options->threads : machine_cores(),
         .hazard_seed = options->hazard_seed,
         .timing_only = options->timing_only,
+        .pack_folder = options->pack_folder,
     };
 }
 
@@ -125,6 +128,22 @@ ingot_status ingot_device_probe(const ingot_device_options *options, ingot_devic
     *info = device_describe(device);
     device_close(device);
     return INGOT_OK;
+}
+
+ingot_status ingot_model_pack(const ingot_model *model, const ingot_device_options *options, ingot_pack_info *info,
+                              ingot_error *err)
+{
+    const struct backend *backend;
+    TRY(find_backend(options->name, &backend, err));
+    if (!backend->pack)
+        return FAIL(err, INGOT_UNSUPPORTED, "device '%s' uses no pack; tt, sim and ttsim do", backend->name);
+    if (!options->pack_folder || !*options->pack_folder)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "a pack needs a folder to be kept in");
+    struct device *device;
+    TRY(device_open(options, &device, err));
+    ingot_status status = backend->pack(device, &model->inner->plan, info, err);
+    device_close(device);
+    return status;
 }
 
 ingot_status ingot_device_examine(const ingot_device_options *options, ingot_finding_handler *handle, void *context,

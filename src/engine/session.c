@@ -103,7 +103,9 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
     TRY(reserve_sequences(session, MAX(options->sequences, 1), err));
     TRY(block_pool_init(&session->pool, session->capacity.blocks, err));
     TRY(reserve_step(session, err));
-    return device->backend->load(device, &session->model->inner->plan, &session->capacity, err);
+    TRY(device->backend->load(device, &session->model->inner->plan, &session->capacity, err));
+    session->info.pack = device->info.pack;
+    return INGOT_OK;
 }
 
 ingot_status ingot_session_open(const ingot_model *model, const ingot_session_options *options, ingot_session **session,

@@ -21,14 +21,14 @@ static uint32_t shift_to_nearest_even(uint32_t bits, unsigned shift)
     return (bits + (1U << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
 }
 
+/* Without branches, so that a loop of it is vectorised. */
 float float_of_f16(uint16_t half)
 {
     uint32_t sign = (uint32_t)(half & F16_SIGN) << 16, magnitude = half & (F16_SIGN - 1);
-    if (magnitude >= F16_INFINITY)
-        return float_of_bits(sign | F32_INFINITY | magnitude << F16_DROPPED_BITS);
-    if (magnitude < F16_SMALLEST_NORMAL)
-        return float_of_bits(sign | bits_of_float((float)magnitude * 0x1p-24F));
-    return float_of_bits(sign | ((magnitude << F16_DROPPED_BITS) + F16_REBIAS));
+    uint32_t subnormal = bits_of_float((float)(int32_t)magnitude * 0x1p-24F),
+             is_subnormal = -(uint32_t)(magnitude < F16_SMALLEST_NORMAL);
+    uint32_t normal = ((magnitude << F16_DROPPED_BITS) + F16_REBIAS) | (magnitude >= F16_INFINITY ? F32_INFINITY : 0);
+    return float_of_bits(sign | (subnormal & is_subnormal) | (normal & ~is_subnormal));
 }
 
 uint16_t f16_of_float(float value)
@@ -176,10 +176,10 @@ static void q5_0_to_float(const void *stored, float *values, size_t count)
         struct block_q5_0 block;
         LOAD(block, stored, b);
         float scale = float_of_f16(block.scale);
-        for (size_t i = 0; i < QUANT_BLOCK; i++) {
-            int low = block.codes[i % 16] >> i / 16 * 4 & 15, high = block.high_bits[i / 8] >> i % 8 & 1;
-            values[i] = scale * (float)((high << 4 | low) - 16);
-        }
+        int8_t codes[QUANT_BLOCK];
+        q5_0_codes((const uint8_t *)&block, codes);
+        for (size_t i = 0; i < QUANT_BLOCK; i++)
+            values[i] = scale * (float)codes[i];
     }
 }
 
@@ -261,8 +261,11 @@ static void q6_k_to_float(const void *stored, float *values, size_t count)
         for (size_t b = 0; b < SUB_BLOCKS; b++, values += QUANT_BLOCK) {
             int8_t codes[QUANT_BLOCK];
             q6_k_codes(block, b, codes);
-            for (size_t i = 0; i < QUANT_BLOCK; i++)
-                values[i] = unit * (float)q6_k_scale(block, b, i / Q6_K_RUN) * (float)codes[i];
+            for (size_t run = 0; run < QUANT_BLOCK / Q6_K_RUN; run++) {
+                float step = unit * (float)q6_k_scale(block, b, run);
+                for (size_t i = run * Q6_K_RUN; i < (run + 1) * Q6_K_RUN; i++)
+                    values[i] = step * (float)codes[i];
+            }
         }
     }
 }

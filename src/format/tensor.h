@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/numeric.h"
 
@@ -43,6 +44,28 @@ struct block_q5_0 {
     uint8_t high_bits[QUANT_BLOCK / 8];
     uint8_t codes[QUANT_BLOCK / 2];
 };
+
+/* The nibbles of a block of Q4_0 or Q5_0, each less `bias`. */
+static inline void split_nibbles(const uint8_t *pairs, int bias, int8_t codes[restrict QUANT_BLOCK])
+{
+    for (size_t i = 0; i < QUANT_BLOCK / 2; i++) {
+        codes[i] = (int8_t)((pairs[i] & 15) - bias);
+        codes[QUANT_BLOCK / 2 + i] = (int8_t)((pairs[i] >> 4) - bias);
+    }
+}
+
+/* -16 to 15, of a block at any address. */
+static inline void q5_0_codes(const uint8_t *block, int8_t codes[restrict QUANT_BLOCK])
+{
+    uint8_t high[QUANT_BLOCK];
+    for (size_t i = 0; i < QUANT_BLOCK / 8; i++) {
+        uint64_t spread = block[offsetof(struct block_q5_0, high_bits) + i] * 0x0101010101010101U & 0x8040201008040201U;
+        memcpy(high + 8 * i, &spread, sizeof spread); /* each bit, alone in a byte */
+    }
+    split_nibbles(block + offsetof(struct block_q5_0, codes), 0, codes);
+    for (size_t i = 0; i < QUANT_BLOCK; i++)
+        codes[i] = (int8_t)(codes[i] - (high[i] ? 0 : 16));
+}
 
 /* In sub-block b, value[i] = scale * q4_k_scale(b) * q4_k_codes(b)[i] - minimum_scale * q4_k_minimum(b).
  * Like Q6_K's, it is packed so that the accessors can read it at any address. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "format/foreign.h"
 
 ingot_status tensor_entry_set_type(struct tensor_entry *entry, const struct file *file, const char *type_name,
@@ -40,6 +41,7 @@ ingot_status tensor_table_add(struct arena *arena, struct tensor_table *table, c
     if (!(table->tensors = arena_grow(arena, table->tensors, table->count, sizeof tensor)))
         return FAIL_NO_MEMORY(err);
     table->tensors[table->count++] = tensor;
+    table->stamp = hash_bytes(table->stamp, &file->stamp, sizeof file->stamp);
     return INGOT_OK;
 }
 

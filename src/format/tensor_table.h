@@ -10,6 +10,7 @@ enum { MAX_DIMENSIONS = 4 };
 struct tensor_table {
     struct tensor *tensors;
     size_t count;
+    uint64_t stamp; /* of all their files */
 };
 
 /* A tensor as a file describes it; nothing here is trusted yet. */

@@ -40,11 +40,12 @@ struct capacity {
 };
 
 struct device_options {
-    const char *variant;  /* what follows the colon in the device's name; NULL if nothing does */
-    const char *library;  /* ttsim: the path of its shared library; NULL if the user named none */
-    uint32_t threads;     /* CPU: 0 for every core the process may use */
-    uint64_t hazard_seed; /* sim: unless 0, checks for hazards, and seeds its garbage and its delays */
-    bool timing_only;     /* the results will not be looked at, so a simulator need not compute them */
+    const char *variant;     /* what follows the colon in the device's name; NULL if nothing does */
+    const char *library;     /* ttsim: the path of its shared library; NULL if the user named none */
+    uint32_t threads;        /* of the host; the engine never passes 0, which leaves it to the back end */
+    uint64_t hazard_seed;    /* sim: unless 0, checks for hazards, and seeds its garbage and its delays */
+    bool timing_only;        /* the results will not be looked at, so a simulator need not compute them */
+    const char *pack_folder; /* NULL for no packs; it lasts until the load is over */
 };
 
 /* Since a device with a timing model was opened. */
@@ -63,6 +64,7 @@ struct device_info {
     bool simulated;        /* wall time on it says nothing about the hardware */
     bool modelled;         /* it keeps the time that the hardware would take */
     bool is_host;          /* its workers are the host's own threads, so a step is no more than its spans */
+    ingot_pack_use pack;   /* once a plan is loaded */
 };
 
 /* A back end's own state starts with this. */
@@ -105,6 +107,8 @@ struct backend {
                             ingot_error *err);
     /* For a device whose info says `modelled`. */
     struct modelled_time (*modelled_time)(struct device *device);
+    /* In place of a load: keeps the plan's weights in the folder for packs, as this device wants them. */
+    ingot_status (*pack)(struct device *device, const struct plan *plan, ingot_pack_info *info, ingot_error *err);
     /* Tests the device stage by stage, opening it itself. The first failure ends it, and says what to do. */
     ingot_status (*examine)(const struct device_options *options, finding_handler *handle, void *context,
                             ingot_error *err);

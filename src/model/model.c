@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -25,6 +26,14 @@ static ingot_status read_tokenizer(const char *path, const struct gguf *gguf, st
     return status;
 }
 
+static ingot_status note_origin(const struct source *source, struct plan *plan, ingot_error *err)
+{
+    char real_path[PATH_MAX];
+    plan->origin = arena_format(source->arena, "%s", realpath(source->path, real_path) ? real_path : source->path);
+    plan->stamp = source->table.stamp;
+    return plan->origin ? INGOT_OK : FAIL_NO_MEMORY(err);
+}
+
 static ingot_status read_model(struct arena *arena, const char *path, struct model *model, ingot_error *err)
 {
     struct source source;
@@ -35,6 +44,7 @@ static ingot_status read_model(struct arena *arena, const char *path, struct mod
     TRY(source_read_tensors(&source, err));
     TRY(config_read(&source, architecture->gguf_pairing, &config, err));
     TRY(plan_build(&source, &config, architecture->write, &model->plan, err));
+    TRY(note_origin(&source, &model->plan, err));
 
     bool is_gguf = source.format == SOURCE_GGUF;
     model->architecture = architecture->name;

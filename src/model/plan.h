@@ -59,6 +59,8 @@ struct plan {
     uint32_t n_ops, n_buffers, n_caches;
     uint32_t first_head_op; /* ops from here on touch no cache, and matter only to rows that want logits */
     int logits;             /* the buffer that a step returns */
+    const char *origin;     /* the model's real path; NULL if the tensors come from no file */
+    uint64_t stamp;         /* changes whenever a file of theirs does */
 };
 
 const char *op_name(enum op_kind kind);

@@ -13,6 +13,23 @@ add_dependencies(ingot_objects resident_program)
 set_source_files_properties(${resident_TABLE} TARGET_DIRECTORY ingot_objects PROPERTIES GENERATED TRUE)
 target_sources(ingot_objects PRIVATE
     backend.c bare_link.c card.c checks.c doorbell.c elf_image.c examine.c fusion.c grid.c hang.c link_sim.c link_tt.c
-    link_ttsim.c loader.c placement.c profile.c queue.c schedule.c step.c storage.c tilize.c upload.c
+    link_ttsim.c loader.c pack.c parcels.c placement.c profile.c queue.c schedule.c step.c storage.c tilize.c upload.c
     driver/host_memory.c driver/kmd.c driver/mmio.c driver/power.c driver/system.c
     ${resident_TABLE})
+
+# Their loops are written for the vectoriser.
+set_source_files_properties(tilize.c ../format/tensor.c TARGET_DIRECTORY ingot_objects PROPERTIES COMPILE_OPTIONS -O3)
+
+# A change to any source that decides a pack's bytes makes every older pack stale.
+set(tiling_sources
+    pack.c parcels.c storage.c tilize.c tilize.h protocol/tile.h protocol/weights.h
+    ../format/gguf.c ../format/safetensors.c ../format/tensor.c ../format/tensor.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tiling_sources})
+set(tiling_hash "")
+foreach(source ${tiling_sources})
+    file(SHA256 ${CMAKE_CURRENT_SOURCE_DIR}/${source} source_hash)
+    string(SHA256 tiling_hash ${tiling_hash}${source_hash})
+endforeach()
+string(SUBSTRING ${tiling_hash} 0 16 tiling_version)
+set_source_files_properties(pack.c TARGET_DIRECTORY ingot_objects
+                            PROPERTIES COMPILE_DEFINITIONS TILING_VERSION=0x${tiling_version}U)

@@ -42,6 +42,8 @@ static ingot_status open_on(const struct backend *backend, link_opener *open_lin
     TRY(open_link(options, &link, err));
     TRY(tensix_open(backend, link, &tensix, err));
     tensix->timing_only = options->timing_only && tensix->device.info.modelled;
+    tensix->threads = options->threads;
+    tensix->pack_folder = options->pack_folder;
     ingot_status status = tensix->device.info.simulated ? INGOT_OK : tensix_prove(tensix, err);
     if (status == INGOT_OK)
         *device = &tensix->device;
@@ -50,8 +52,8 @@ static ingot_status open_on(const struct backend *backend, link_opener *open_lin
     return status;
 }
 
-/* Scheduling reads the weights, so a model that is far too large is turned away before that. */
-static ingot_status check_size(const struct device *device, const struct plan *plan, ingot_error *err)
+/* Choosing encodings reads the weights, so a model that cannot run is turned away before that. */
+static ingot_status check_plan(const struct device *device, const struct plan *plan, ingot_error *err)
 {
     uint64_t bytes = 0;
     for (uint32_t i = 0; i < plan->n_ops; i++)
@@ -59,6 +61,18 @@ static ingot_status check_size(const struct device *device, const struct plan *p
     if (bytes > device->info.memory_bytes)
         return FAIL(err, INGOT_NO_MEMORY, "the weights take %.1f GB, and the card has %.1f", (double)bytes / 1e9,
                     (double)device->info.memory_bytes / 1e9);
+    return check_schedulable(plan, err);
+}
+
+static ingot_status load_from(struct tensix *tensix, struct pack *pack, const struct capacity *capacity,
+                              ingot_error *err)
+{
+    struct encoded_plan encoded = {*tensix->plan, pack->encodings};
+    TRY(place_plan(&encoded.plan, capacity, &tensix->card.grid, tensix->cores_used, !tensix->timing_only,
+                   &tensix->placement, err));
+    TRY(pack_cut(pack, tensix->plan, &tensix->placement.storage, err));
+    TRY(tensix_upload(tensix, pack, err));
+    tensix->device.info.pack = tensix->timing_only && pack->is_bad ? INGOT_PACK_PASSED_OVER : pack_mend(pack);
     return INGOT_OK;
 }
 
@@ -67,10 +81,38 @@ static ingot_status load(struct device *device, const struct plan *plan, const s
 {
     struct tensix *tensix = (struct tensix *)device;
     tensix->plan = plan;
-    TRY(check_size(device, plan, err));
-    TRY(place_plan(plan, capacity, &tensix->card.grid, tensix->cores_used, !tensix->timing_only, &tensix->placement,
-                   err));
-    return tensix_upload(tensix, err);
+    TRY(check_plan(device, plan, err));
+    struct pack pack;
+    ingot_status status = pack_open(plan, tensix->pack_folder, tensix->card.grid.n_banks, tensix->threads,
+                                    !tensix->timing_only, &pack, err);
+    if (status == INGOT_OK)
+        status = load_from(tensix, &pack, capacity, err);
+    pack_close(&pack);
+    return status;
+}
+
+/* The matrices are the same at any capacity. */
+static ingot_status fill_pack(struct tensix *tensix, const struct plan *plan, struct pack *pack, ingot_pack_info *info,
+                              ingot_error *err)
+{
+    static const struct capacity least = {.rows = 1, .sequences = 1, .context = 1, .blocks = 1};
+    struct encoded_plan encoded = {*plan, pack->encodings};
+    TRY(storage_plan(&encoded.plan, &least, tensix->card.grid.n_banks, true, &tensix->placement.storage, err));
+    TRY(pack_cut(pack, plan, &tensix->placement.storage, err));
+    return pack_ensure(pack, info, err);
+}
+
+static ingot_status pack_plan(struct device *device, const struct plan *plan, ingot_pack_info *info, ingot_error *err)
+{
+    struct tensix *tensix = (struct tensix *)device;
+    TRY(check_plan(device, plan, err));
+    struct pack pack;
+    ingot_status status =
+        pack_open(plan, tensix->pack_folder, tensix->card.grid.n_banks, tensix->threads, true, &pack, err);
+    if (status == INGOT_OK)
+        status = fill_pack(tensix, plan, &pack, info, err);
+    pack_close(&pack);
+    return status;
 }
 
 static ingot_status write_block(struct device *device, uint32_t cache, uint32_t block, const float *keys,
@@ -98,7 +140,12 @@ void tensix_unload(struct tensix *tensix)
     cores_stop(&tensix->card);
     (void)tensix_read_mailbox(tensix, HUB_CORE, &mailbox, NULL);
     placement_free(&tensix->placement);
-    *tensix = (struct tensix){tensix->device, tensix->card, tensix->cores_used, .timing_only = tensix->timing_only};
+    *tensix = (struct tensix){tensix->device,
+                              tensix->card,
+                              tensix->cores_used,
+                              .timing_only = tensix->timing_only,
+                              .threads = tensix->threads,
+                              .pack_folder = tensix->pack_folder};
 }
 
 static void close_device(struct device *device)
@@ -141,7 +188,8 @@ DEFINE_ENTRIES(tt)
 DEFINE_ENTRIES(sim)
 DEFINE_ENTRIES(ttsim)
 
-#define ON_EVERY_LINK .load = load, .step = tensix_step, .write_block = write_block, .close = close_device
+#define ON_EVERY_LINK \
+    .load = load, .step = tensix_step, .write_block = write_block, .close = close_device, .pack = pack_plan
 
 const struct backend tt_backend = {"tt", open_tt, ON_EVERY_LINK, .examine = examine_tt, .profile = profile_card};
 const struct backend sim_backend = {

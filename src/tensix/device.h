@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tensix/card.h"
+#include "tensix/pack.h"
 #include "tensix/placement.h"
 
 struct tensix {
@@ -9,6 +10,8 @@ struct tensix {
     struct card card;
     uint32_t cores_used; /* the whole grid, unless it is lowered before the load */
     bool timing_only;    /* on a simulator that computes nothing, so the weights need no tiling */
+    uint32_t threads;    /* of the host, for loading */
+    const char *pack_folder;
     const struct plan *plan;
     struct placement placement;
     struct pinned host;
@@ -36,7 +39,7 @@ ingot_status tensix_open(const struct backend *backend, struct link *link, struc
 void tensix_unload(struct tensix *tensix);
 
 /* upload.c: puts the weights, the program and each core's queue on the card, and starts the cores. */
-ingot_status tensix_upload(struct tensix *tensix, ingot_error *err);
+ingot_status tensix_upload(struct tensix *tensix, struct pack *pack, ingot_error *err);
 
 /* step.c */
 ingot_status tensix_step(struct device *device, const struct step *step, ingot_error *err);

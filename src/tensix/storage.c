@@ -76,9 +76,9 @@ static void place_matrix(struct planner *p, const struct plan *plan, uint32_t in
 
 static void place_weights(struct planner *p, const struct plan *plan, bool values_matter)
 {
+    const struct encoding *encodings = ((const struct encoded_plan *)plan)->encodings;
     for (uint32_t i = 0; i < plan->n_ops; i++)
-        if (plan->ops[i].kind == OP_MATMUL)
-            p->storage->ops[i].encoding = choose_encoding(plan->ops[i].weight, values_matter);
+        p->storage->ops[i].encoding = (struct encoding){encodings[i].format, values_matter ? encodings[i].shift : 0};
     for (uint32_t i = 0; i < plan->n_ops; i += 1 + p->storage->ops[i].joined) {
         const struct tensor *weight = plan->ops[i].weight;
         if (plan->ops[i].kind == OP_MATMUL)

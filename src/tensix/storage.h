@@ -17,7 +17,13 @@ struct storage {
     struct region constants, cache_region;
 };
 
-/* Refuses what a card has no room for. Free the storage also on failure. */
+/* A plan, and the encoding that was chosen for each of its ops. */
+struct encoded_plan {
+    struct plan plan;
+    const struct encoding *encodings;
+};
+
+/* `plan` is that of an encoded_plan. Refuses what a card has no room for. Free the storage also on failure. */
 ingot_status storage_plan(const struct plan *plan, const struct capacity *capacity, uint32_t n_banks,
                           bool values_matter, struct storage *storage, ingot_error *err);
 void storage_free(struct storage *storage);

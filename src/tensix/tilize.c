@@ -1,9 +1,12 @@
 #include "tensix/tilize.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { ITEM_VALUES = ITEM_TILES * TILE_SIDE };
+#include "base/conveyor.h"
+
+enum { ITEM_VALUES = ITEM_TILES * TILE_SIDE, CACHE_LINE_BYTES = 64, ROWS_AHEAD = 16 };
 enum { FP16_MAGNITUDE = 0x7FFF, FP16_MANTISSA_BITS = 10, FP16_INFINITY = 0x7C00, FP16_TOP_EXPONENT = 15 };
 
 static uint16_t load_half(const uint8_t *stored)
@@ -13,42 +16,113 @@ static uint16_t load_half(const uint8_t *stored)
     return half;
 }
 
-static void store_shifted(uint8_t *to, uint16_t half, int shift)
+static uint16_t shifted_half(uint16_t half, int shift)
 {
-    uint16_t magnitude = half & FP16_MAGNITUDE;
-    if (magnitude < 1 << FP16_MANTISSA_BITS)
-        half = f16_of_float(ldexpf(float_of_f16(half), shift));
-    else if (magnitude < FP16_INFINITY)
-        half += shift << FP16_MANTISSA_BITS;
-    memcpy(to, &half, sizeof half);
+    int exponent = (half & FP16_MAGNITUDE) >> FP16_MANTISSA_BITS;
+    if ((half & FP16_INFINITY) == FP16_INFINITY)
+        return half;
+    if (exponent == 0 || exponent + shift <= 0)
+        return f16_of_float(float_of_f16(half) * float_of_bits(bits_of_power_of_two(shift)));
+    return (uint16_t)(half + shift * (1 << FP16_MANTISSA_BITS));
+}
+
+/* ---- Faces ---- */
+
+/* An item's values, each face as [output][input]. Whole runs can be copied into that, and it is then transposed. */
+union faces {
+    uint8_t bytes[ITEM_TILES * TILE_VALUES];
+    uint16_t halves[ITEM_TILES * TILE_VALUES];
+    uint32_t words[ITEM_TILES * TILE_VALUES];
+};
+
+/* A riffle turns an index's bits left by one, so four of them swap row and column. Compilers make it of the
+ * instructions that interleave two vectors. */
+#define DEFINE_TRANSPOSE(name, type)                                               \
+    static inline void riffle_##name(const type from[restrict], type to[restrict]) \
+    {                                                                              \
+        for (size_t i = 0; i < FACE_VALUES / 2; i++) {                             \
+            to[2 * i] = from[i];                                                   \
+            to[2 * i + 1] = from[FACE_VALUES / 2 + i];                             \
+        }                                                                          \
+    }                                                                              \
+    static void transpose_##name(const type face[], void *out)                     \
+    {                                                                              \
+        type odd[FACE_VALUES], even[FACE_VALUES];                                  \
+        riffle_##name(face, odd);                                                  \
+        riffle_##name(odd, even);                                                  \
+        riffle_##name(even, odd);                                                  \
+        riffle_##name(odd, out);                                                   \
+    }
+
+DEFINE_TRANSPOSE(bytes, uint8_t)
+DEFINE_TRANSPOSE(halves, uint16_t)
+DEFINE_TRANSPOSE(words, uint32_t)
+
+/* Of a code in two's complement. The most negative comes out as minus zero. */
+static uint8_t sign_and_magnitude(uint8_t code, uint8_t sign_bit)
+{
+    return (int8_t)code < 0 ? sign_bit | (uint8_t)-code : code;
+}
+
+static void transpose_codes(const uint8_t *face, enum weight_format format, uint8_t *restrict out)
+{
+    uint8_t codes[FACE_VALUES];
+    transpose_bytes(face, codes);
+    if (format == WEIGHTS_INT8)
+        for (size_t i = 0; i < FACE_VALUES; i++)
+            out[i] = sign_and_magnitude(codes[i], 0x80);
+    else
+        for (size_t i = 0; i < FACE_VALUES / 2; i++)
+            out[i] = sign_and_magnitude(codes[2 * i], 0x8) | sign_and_magnitude(codes[2 * i + 1], 0x8) << 4;
+}
+
+static void transpose_faces(const union faces *faces, enum weight_format format, uint32_t tiles, uint8_t *out)
+{
+    size_t face_bytes = weight_tile_bytes(format) / (TILE_VALUES / FACE_VALUES);
+    for (size_t first = 0; first < tiles * TILE_VALUES; first += FACE_VALUES, out += face_bytes) {
+        if (format == WEIGHTS_FP32)
+            transpose_words(faces->words + first, out);
+        else if (format == WEIGHTS_BF16)
+            transpose_halves(faces->halves + first, out);
+        else
+            transpose_codes(faces->bytes + first, format, out);
+    }
 }
 
 /* ---- One output's part of an item, for each stored type ---- */
 
 struct item_column {
-    uint8_t *item;
+    union faces *faces;
+    uint8_t *scales; /* the item's */
     uint32_t tiles, output;
     uint32_t inputs; /* fewer than the tiles have room for, at the end of an odd width */
-    enum weight_type type;
     struct encoding encoding;
 };
 
-static uint8_t *tile_of(const struct item_column *to, uint32_t tile)
+/* Where the item's inputs from `input`, which starts a face, go. */
+static inline uint8_t *run_of(const struct item_column *to, uint32_t input, size_t value_bytes)
 {
-    return to->item + tile * weight_tile_bytes(to->encoding.format);
+    uint32_t face = input / FACE_SIDE * 2 + to->output / FACE_SIDE;
+    return (uint8_t *)to->faces + (face * FACE_VALUES + to->output % FACE_SIDE * FACE_SIDE) * value_bytes;
 }
 
-static void put_scale(const struct item_column *to, uint32_t row, uint16_t scale)
+static inline void put_half(const struct item_column *to, uint32_t row, uint16_t half)
 {
-    store_shifted(tile_of(to, to->tiles) + row * TILE_SCALE_BYTES + to->output * sizeof scale, scale,
-                  to->encoding.shift);
+    memcpy(to->scales + row * TILE_SCALE_BYTES + to->output * sizeof half, &half, sizeof half);
+}
+
+static inline void put_scale(const struct item_column *to, uint32_t row, uint16_t scale)
+{
+    put_half(to, row, shifted_half(scale, to->encoding.shift));
 }
 
 static inline void put_plain(const uint8_t *stored, const struct item_column *to, size_t value_bytes)
 {
-    for (uint32_t input = 0; input < to->inputs; input++)
-        memcpy(to->item + (input / TILE_SIDE * TILE_VALUES + weight_index(input % TILE_SIDE, to->output)) * value_bytes,
-               stored + input * value_bytes, value_bytes);
+    uint32_t input = 0;
+    for (; input + FACE_SIDE <= to->inputs; input += FACE_SIDE)
+        memcpy(run_of(to, input, value_bytes), stored + input * value_bytes, FACE_SIDE * value_bytes);
+    if (input < to->inputs)
+        memcpy(run_of(to, input, value_bytes), stored + input * value_bytes, (to->inputs - input) * value_bytes);
 }
 
 static void put_f32(const uint8_t *stored, const struct item_column *to)
@@ -74,42 +148,36 @@ static void put_f16(const uint8_t *stored, const struct item_column *to)
     put_bf16((const uint8_t *)halves, to);
 }
 
-/* The most negative code comes out as minus zero. */
-static uint8_t sign_and_magnitude(int code, int sign_bit)
+static inline void put_codes(const struct item_column *to, uint32_t tile, const void *codes)
 {
-    return (uint8_t)(code < 0 ? sign_bit | -code : code);
-}
-
-static void put_bytes(const struct item_column *to, uint32_t tile, const int8_t *codes, uint16_t scale)
-{
-    uint8_t *bytes = tile_of(to, tile);
-    for (uint32_t input = 0; input < QUANT_BLOCK; input++)
-        bytes[weight_index(input, to->output)] = sign_and_magnitude(codes[input], 0x80);
-    put_scale(to, tile, scale);
-}
-
-/* Of codes from 0 to 15, less 8. */
-static void put_nibbles(const struct item_column *to, uint32_t tile, const uint8_t *codes)
-{
-    uint8_t *bytes = tile_of(to, tile);
-    for (uint32_t input = 0; input < QUANT_BLOCK; input++)
-        bytes[weight_index(input, to->output) / 2] |= sign_and_magnitude(codes[input] - 8, 0x8) << to->output % 2 * 4;
+    memcpy(run_of(to, tile * TILE_SIDE, 1), codes, FACE_SIDE);
+    memcpy(run_of(to, tile * TILE_SIDE + FACE_SIDE, 1), (const int8_t *)codes + FACE_SIDE, FACE_SIDE);
 }
 
 static void put_q8_0(const uint8_t *stored, const struct item_column *to)
 {
-    for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q8_0))
-        put_bytes(to, tile, (const int8_t *)stored + offsetof(struct block_q8_0, codes), load_half(stored));
+    for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q8_0)) {
+        put_codes(to, tile, stored + offsetof(struct block_q8_0, codes));
+        put_scale(to, tile, load_half(stored));
+    }
 }
 
 static void put_q4_0(const uint8_t *stored, const struct item_column *to)
 {
     for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q4_0)) {
-        uint8_t codes[QUANT_BLOCK];
-        for (uint32_t i = 0; i < QUANT_BLOCK; i++)
-            codes[i] =
-                stored[offsetof(struct block_q4_0, codes) + i % (QUANT_BLOCK / 2)] >> i / (QUANT_BLOCK / 2) * 4 & 0xF;
-        put_nibbles(to, tile, codes);
+        int8_t codes[QUANT_BLOCK];
+        split_nibbles(stored + offsetof(struct block_q4_0, codes), 8, codes);
+        put_codes(to, tile, codes);
+        put_scale(to, tile, load_half(stored));
+    }
+}
+
+static void put_q5_0(const uint8_t *stored, const struct item_column *to)
+{
+    for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q5_0)) {
+        int8_t codes[QUANT_BLOCK];
+        q5_0_codes(stored, codes);
+        put_codes(to, tile, codes);
         put_scale(to, tile, load_half(stored));
     }
 }
@@ -118,12 +186,15 @@ static void put_q4_k(const uint8_t *stored, const struct item_column *to)
 {
     _Static_assert((int)SUB_BLOCKS == (int)ITEM_TILES, "an item is one block of each output");
     const struct block_q4_k *block = (const struct block_q4_k *)stored;
-    memset(tile_of(to, ITEM_TILES), BYTE_EXPONENT, NESTED_EXPONENT_BYTES);
-    uint8_t *scales = tile_of(to, ITEM_TILES) + NESTED_EXPONENT_BYTES + to->output;
+    memset(to->scales, BYTE_EXPONENT, NESTED_EXPONENT_BYTES);
+    uint8_t *scales = to->scales + NESTED_EXPONENT_BYTES + to->output;
+#pragma GCC unroll 8
     for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
         uint8_t codes[QUANT_BLOCK];
         q4_k_codes(block, tile, codes);
-        put_nibbles(to, tile, codes);
+        for (size_t i = 0; i < QUANT_BLOCK; i++)
+            codes[i] -= 8;
+        put_codes(to, tile, codes);
         scales[tile * TILE_SIDE] = (uint8_t)q4_k_scale(block, tile);
         scales[(ITEM_TILES + tile) * TILE_SIDE] = (uint8_t)q4_k_minimum(block, tile);
     }
@@ -132,34 +203,45 @@ static void put_q4_k(const uint8_t *stored, const struct item_column *to)
     put_scale(to, factors + 1, block->minimum_scale);
 }
 
-/* Any other type becomes Q8_0. The scale is rounded first, in its shifted range, so that only the codes add an error.
- */
-static void put_widened(const uint8_t *stored, const struct item_column *to)
+/* Adding 1.5 * 2^23 leaves the nearest integer in the low bits. */
+static uint8_t nearest_code(float value)
 {
-    float values[ITEM_VALUES];
-    weight_traits[to->type].to_float(stored, values, to->inputs);
-    struct item_column shifted = *to;
-    shifted.encoding.shift = 0;
-    float gain = ldexpf(1, to->encoding.shift);
-    for (uint32_t tile = 0; tile < to->tiles; tile++) {
-        const float *block = values + tile * QUANT_BLOCK;
-        float extreme = 0;
-        for (uint32_t i = 0; i < QUANT_BLOCK; i++)
-            extreme = fabsf(block[i]) > fabsf(extreme) ? block[i] : extreme;
-        /* Onto -128, which keeps a narrower type's steps exact where its extreme was its lowest code. */
-        uint16_t scale = f16_of_float(extreme * gain / INT8_MIN);
-        float inverse = scale & FP16_INFINITY ? gain / float_of_f16(scale) : 0;
-        int8_t codes[QUANT_BLOCK];
-        for (uint32_t i = 0; i < QUANT_BLOCK; i++)
-            codes[i] = (int8_t)MIN(MAX(lrintf(block[i] * inverse), INT8_MIN), INT8_MAX);
-        put_bytes(&shifted, tile, codes, scale);
+    return (uint8_t)bits_of_float(value + 0x1.8p23F);
+}
+
+/* Two runs must share one scale. A quarter of the coarser run's step keeps that run's codes, and has room for the
+ * other's; but not if the steps are opposite, and then half of it keeps both. */
+static float shared_step(int first, int second)
+{
+    return (float)(abs(first) > abs(second) ? first : second) * (first == -second ? 0.5F : 0.25F);
+}
+
+/* The scale is rounded first, in its shifted range, and the codes are chosen for what it has become. */
+static void put_q6_k(const uint8_t *stored, const struct item_column *to)
+{
+    const struct block_q6_k *block = (const struct block_q6_k *)stored;
+    float unit = float_of_f16(block->scale) * float_of_bits(bits_of_power_of_two(to->encoding.shift));
+#pragma GCC unroll 8
+    for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
+        uint16_t scale = f16_of_float(unit * shared_step(q6_k_scale(block, tile, 0), q6_k_scale(block, tile, 1)));
+        float gain = scale & FP16_INFINITY ? unit / float_of_f16(scale) : 0;
+        int8_t narrow[QUANT_BLOCK];
+        uint8_t codes[QUANT_BLOCK];
+        q6_k_codes(block, tile, narrow);
+        for (size_t run = 0; run < QUANT_BLOCK / Q6_K_RUN; run++) {
+            float ratio = gain * (float)q6_k_scale(block, tile, run);
+            for (size_t i = run * Q6_K_RUN; i < (run + 1) * Q6_K_RUN; i++)
+                codes[i] = nearest_code(ratio * (float)narrow[i]);
+        }
+        put_codes(to, tile, codes);
+        put_half(to, tile, scale);
     }
 }
 
 static const struct tiling {
     enum weight_format format;
     void (*put)(const uint8_t *stored, const struct item_column *to);
-    uint32_t scale_offset, scales; /* the fp16 scales in a stored block */
+    uint32_t scale_offset, scales; /* the one or two fp16 scales in a stored block */
     int headroom_log2;             /* how much larger than those a scale on the card may be */
 } tilings[WEIGHT_TYPE_COUNT] = {
     [WEIGHT_F32] = {WEIGHTS_FP32, .put = put_f32},
@@ -168,18 +250,25 @@ static const struct tiling {
     [WEIGHT_Q8_0] = {WEIGHTS_INT8, put_q8_0, .scales = 1},
     [WEIGHT_Q4_0] = {WEIGHTS_INT4, put_q4_0, .scales = 1},
     [WEIGHT_Q4_K] = {WEIGHTS_INT4_NESTED, put_q4_k, .scales = 2},
-    [WEIGHT_Q6_K] = {WEIGHTS_INT8, put_widened, offsetof(struct block_q6_k, scale), .scales = 1, .headroom_log2 = 5},
-    [WEIGHT_Q5_0] = {WEIGHTS_INT8, put_widened, .scales = 1, .headroom_log2 = -3},
+    [WEIGHT_Q6_K] = {WEIGHTS_INT8, put_q6_k, offsetof(struct block_q6_k, scale), .scales = 1, .headroom_log2 = 6},
+    [WEIGHT_Q5_0] = {WEIGHTS_INT8, put_q5_0, .scales = 1},
 };
 
 /* ---- Matmul weights ---- */
 
 static bool is_exact_in_bf16(const struct tensor *weight)
 {
+    float values[ITEM_VALUES];
     size_t count = (size_t)weight->rows * weight->columns;
-    for (size_t i = 0; i < count; i++)
-        if (bits_of_float(float_of_f16(load_half((const uint8_t *)weight->data + i * sizeof(uint16_t)))) & UINT16_MAX)
+    for (size_t first = 0; first < count; first += ITEM_VALUES) {
+        size_t length = MIN(count - first, ITEM_VALUES);
+        weight_traits[WEIGHT_F16].to_float((const uint8_t *)weight->data + first * sizeof(uint16_t), values, length);
+        uint32_t bits = 0;
+        for (size_t i = 0; i < length; i++)
+            bits |= bits_of_float(values[i]);
+        if (bits & UINT16_MAX)
             return false;
+    }
     return true;
 }
 
@@ -189,10 +278,13 @@ static int scale_shift(const struct tensor *weight)
     const struct tiling *tiling = &tilings[weight->type];
     const uint8_t *scales = (const uint8_t *)weight->data + tiling->scale_offset;
     uint16_t largest = 0;
-    size_t bytes = tensor_bytes(weight);
-    for (size_t offset = 0; offset < bytes; offset += weight_traits[weight->type].block_bytes)
-        for (size_t i = 0; i < tiling->scales; i++)
-            largest = MAX(largest, load_half(scales + offset + i * sizeof largest) & FP16_MAGNITUDE);
+    size_t bytes = tensor_bytes(weight), block_bytes = weight_traits[weight->type].block_bytes;
+    size_t last = (tiling->scales - 1) * sizeof largest;
+    for (size_t offset = 0; offset < bytes; offset += block_bytes) {
+        uint16_t larger =
+            MAX(load_half(scales + offset) & FP16_MAGNITUDE, load_half(scales + offset + last) & FP16_MAGNITUDE);
+        largest = MAX(largest, larger);
+    }
     if (largest == 0 || largest >= FP16_INFINITY)
         return 0;
     return FP16_TOP_EXPONENT - ilogbf(float_of_f16(largest)) - tiling->headroom_log2;
@@ -200,12 +292,33 @@ static int scale_shift(const struct tensor *weight)
 
 /* The matrix unit multiplies fp16 only by fp16, which activations can overflow. So fp16 weights are widened, unless
  * they fit bfloat16, as those of a model trained in it do. */
-struct encoding choose_encoding(const struct tensor *weight, bool values_matter)
+static struct encoding choose_encoding(const struct tensor *weight, bool values_matter)
 {
     enum weight_format format = tilings[weight->type].format;
     if (weight->type == WEIGHT_F16 && is_exact_in_bf16(weight))
         format = WEIGHTS_BF16;
     return (struct encoding){format, is_quantised(format) && values_matter ? scale_shift(weight) : 0};
+}
+
+struct choice {
+    const struct plan *plan;
+    bool values_matter;
+    struct encoding *encodings;
+};
+
+static void choose_for_op(void *context, size_t op, void *slot)
+{
+    (void)slot;
+    const struct choice *choice = context;
+    if (choice->plan->ops[op].kind == OP_MATMUL)
+        choice->encodings[op] = choose_encoding(choice->plan->ops[op].weight, choice->values_matter);
+}
+
+ingot_status choose_encodings(const struct plan *plan, bool values_matter, uint32_t threads, struct encoding *encodings,
+                              ingot_error *err)
+{
+    struct choice choice = {plan, values_matter, encodings};
+    return conveyor_run(&(struct conveyor){plan->n_ops, .make = choose_for_op, .context = &choice}, threads, err);
 }
 
 float encoding_factor(struct encoding encoding)
@@ -222,32 +335,50 @@ static size_t stored_bytes(const struct tensor *tensor, uint32_t values)
     return (size_t)(values / traits->block_values) * traits->block_bytes;
 }
 
+/* Reading a little of each row defeats the processor's own prefetching. An address past the tensor does no harm. */
+static inline void prefetch(const uint8_t *stored, size_t ahead, size_t bytes)
+{
+    for (size_t offset = 0; offset < bytes + CACHE_LINE_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)((uintptr_t)stored + ahead + offset));
+}
+
 void tilize_matrix(const struct tensor *weight, struct encoding encoding, uint32_t stripe, uint8_t *out)
 {
     uint32_t outputs = MIN(weight->rows - stripe * TILE_SIDE, TILE_SIDE);
+    const uint8_t *rows = tensor_row(weight, stripe * TILE_SIDE);
+    size_t row_bytes = tensor_row_bytes(weight), run_bytes = stored_bytes(weight, ITEM_VALUES);
+    union faces faces;
     for (uint32_t first = 0; first < weight->columns;
          first += ITEM_VALUES, out += item_bytes(encoding.format, ITEM_TILES)) {
         uint32_t inputs = MIN(weight->columns - first, ITEM_VALUES);
-        struct item_column to = {out, DIV_UP(inputs, TILE_SIDE), 0, inputs, weight->type, encoding};
-        for (; to.output < outputs; to.output++)
-            tilings[weight->type].put(tensor_row(weight, stripe * TILE_SIDE + to.output) + stored_bytes(weight, first),
-                                      &to);
+        uint32_t tiles = DIV_UP(inputs, TILE_SIDE), value_bytes = tiles * weight_tile_bytes(encoding.format);
+        if (outputs < TILE_SIDE || inputs % TILE_SIDE != 0) {
+            memset(&faces, 0, sizeof faces);
+            memset(out, 0, item_bytes(encoding.format, tiles));
+        }
+        const uint8_t *stored = rows + stored_bytes(weight, first);
+        struct item_column to = {&faces, out + value_bytes, tiles, 0, inputs, encoding};
+        for (; to.output < outputs; to.output++, stored += row_bytes) {
+            prefetch(stored, run_bytes, run_bytes);
+            tilings[weight->type].put(stored, &to);
+        }
+        transpose_faces(&faces, encoding.format, tiles, out);
     }
 }
 
 /* ---- Tables ---- */
 
-void tilize_table(const struct tensor *table, uint32_t stripe, float *out)
+void tilize_table(const struct tensor *table, uint32_t first_stripe, uint32_t first_row, uint32_t rows, float *out)
 {
-    uint32_t column = stripe * TILE_SIDE;
-    uint32_t width = MIN(table->columns - column, TILE_SIDE);
-    uint32_t block = weight_traits[table->type].block_values;
-    uint32_t skipped = column % block;
-    float values[K_BLOCK];
-    for (uint32_t row = 0; row < table->rows; row++, out += TILE_SIDE) {
-        weight_traits[table->type].to_float(tensor_row(table, row) + stored_bytes(table, column), values,
-                                            MAX(width, block));
-        memcpy(out, values + skipped, width * sizeof *out);
+    uint32_t column = first_stripe * TILE_SIDE, width = MIN(table->columns - column, K_BLOCK);
+    const uint8_t *stored = tensor_row(table, first_row) + stored_bytes(table, column);
+    size_t row_bytes = tensor_row_bytes(table), run_bytes = stored_bytes(table, width);
+    float values[K_BLOCK] = {0};
+    for (size_t row = 0; row < rows; row++, stored += row_bytes) {
+        prefetch(stored, ROWS_AHEAD * row_bytes, run_bytes);
+        weight_traits[table->type].to_float(stored, values, width);
+        for (size_t stripe = 0; stripe * TILE_SIDE < width; stripe++)
+            memcpy(out + (stripe * rows + row) * TILE_SIDE, values + stripe * TILE_SIDE, TILE_ROW_BYTES);
     }
 }
 

@@ -1,35 +1,45 @@
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/conveyor.h"
 #include "base/error.h"
 #include "tensix/device.h"
 #include "tensix/loader.h"
 
-static void tilize(const struct op *op, const struct stored *stored, uint32_t stripe, void *out)
+struct upload {
+    struct tensix *tensix;
+    struct pack *pack;
+};
+
+/* Where only time matters the same writes are made, so that it comes out the same. */
+static void fetch_parcel(void *context, size_t index, void *slot)
 {
-    memset(out, 0, stored->stripe_bytes);
-    if (op->kind == OP_MATMUL)
-        tilize_matrix(op->weight, stored->encoding, stripe, out);
-    else if (op->kind == OP_ROPE)
-        tilize_angles(op->rope, stored->stripe_bytes / TILE_ROW_BYTES, stripe, out);
+    const struct upload *upload = context;
+    if (upload->tensix->timing_only)
+        memset(slot, 0, parcel_bytes(&upload->pack->parcels.list[index]));
     else
-        tilize_table(op->weight, stripe, out);
+        pack_fetch(upload->pack, index, slot);
 }
 
-static ingot_status upload_constants(struct tensix *tensix, const struct op *op, const struct stored *stored,
-                                     ingot_error *err)
+static ingot_status send_parcel(void *context, size_t index, const void *slot, ingot_error *err)
 {
-    const struct grid *grid = &tensix->card.grid;
-    void *tiled = calloc(stored->stripe_bytes + 1, 1);
-    ingot_status status = tiled ? INGOT_OK : FAIL_NO_MEMORY(err);
-    for (uint32_t stripe = 0; stripe < stored->count && status == INGOT_OK; stripe++) {
-        struct dram_place place = stripe_place(stored->stripes, stripe, stored->stripe_bytes, grid->n_banks);
-        if (!tensix->timing_only)
-            tilize(op, stored, stripe, tiled);
-        status = card_write(&tensix->card, grid->banks[place.bank], place.address, tiled, stored->stripe_bytes, err);
+    const struct upload *upload = context;
+    struct card *card = &upload->tensix->card;
+    const struct parcel *parcel = &upload->pack->parcels.list[index];
+    const struct stored *stored = &upload->tensix->placement.storage.ops[parcel->op];
+    for (size_t i = 0; i < parcel->stripes; i++) {
+        struct dram_place place =
+            stripe_place(stored->stripes, parcel->first_stripe + i, stored->stripe_bytes, card->grid.n_banks);
+        TRY(card_write(card, card->grid.banks[place.bank], place.address + parcel->offset,
+                       (const uint8_t *)slot + i * parcel->bytes, parcel->bytes, err));
     }
-    free(tiled);
-    return status;
+    return INGOT_OK;
+}
+
+static ingot_status upload_constants(struct tensix *tensix, struct pack *pack, ingot_error *err)
+{
+    struct upload upload = {tensix, pack};
+    struct conveyor parcels = {pack->parcels.count, pack->parcels.largest_bytes, fetch_parcel, send_parcel, &upload};
+    return conveyor_run(&parcels, tensix->threads, err);
 }
 
 static ingot_status upload_core(struct tensix *tensix, uint32_t index, ingot_error *err)
@@ -74,15 +84,14 @@ static ingot_status load_program(struct tensix *tensix, ingot_error *err)
     return cores_load(&tensix->card, &resident_program, writable, COUNT_OF(writable), err);
 }
 
-ingot_status tensix_upload(struct tensix *tensix, ingot_error *err)
+ingot_status tensix_upload(struct tensix *tensix, struct pack *pack, ingot_error *err)
 {
     struct card *card = &tensix->card;
     const struct region *results = &tensix_layout(tensix)->results;
     cores_stop(card);
     TRY(card->link->ops->pin(card->link, (size_t)results->address + results->bytes, &tensix->host, err));
     TRY(load_program(tensix, err));
-    for (uint32_t op = 0; op < tensix->plan->n_ops; op++)
-        TRY(upload_constants(tensix, &tensix->plan->ops[op], &tensix->placement.storage.ops[op], err));
+    TRY(upload_constants(tensix, pack, err));
     for (uint32_t core = 0; core < tensix->cores_used; core++)
         TRY(upload_core(tensix, core, err));
     for (uint32_t core = 0; core < tensix->cores_used; core++)

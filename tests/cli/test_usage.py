@@ -8,7 +8,7 @@ import pytest
 from program import LIBRARY, ingot, refusal
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["run", "pull", "tokenize", "perplexity", "bench", "profile", "inspect", "devices", "doctor"]
+COMMANDS = ["run", "pull", "pack", "tokenize", "perplexity", "bench", "profile", "inspect", "devices", "doctor"]
 
 
 def test_version():

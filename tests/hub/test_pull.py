@@ -140,7 +140,8 @@ def test_the_endpoint_may_end_in_a_slash(user, hub):
     ("names", "quant", "chosen"),
     [
         (["m-F16.gguf", "m-Q4_0.gguf", "m-Q8_0.gguf", "m-Q4_K_M.gguf"], "", "m-Q8_0.gguf"),
-        (["m-Q4_K_M.gguf", "m-fp16.gguf"], "", "m-fp16.gguf"),
+        (["m-Q4_0.gguf", "m-Q4_K_M.gguf", "m-fp16.gguf"], "", "m-Q4_K_M.gguf"),
+        (["m-Q4_K_S.gguf", "m-fp16.gguf"], "", "m-fp16.gguf"),
         (["m.Q8_0.gguf", "m.Q4_0.gguf", "m.Q4_0_8_8.gguf"], ":q4_0", "m.Q4_0.gguf"),
         (["m-BF16.gguf", "m-F16.gguf", "mmproj-F16.gguf"], ":F16", "m-F16.gguf"),
         (["m-Q8_0-00001-of-00002.gguf", "m-Q8_0.gguf"], ":Q8_0", "m-Q8_0.gguf"),
@@ -158,7 +159,7 @@ def test_chooses_one_gguf(user, hub, names, quant, chosen):
     ("names", "quant", "message"),
     [
         (["m-Q4_0.gguf", "m.Q8_0.gguf"], ":Q5_1", "has no Q5_1 file; it has Q4_0, Q8_0"),
-        (["m-Q4_K_M.gguf"], "", "it has Q4_K_M"),
+        (["m-Q5_K_M.gguf"], "", "no Q8_0, Q4_K_M, Q4_0, BF16, F16 or F32 file; it has Q5_K_M"),
         (["a-Q8_0.gguf", "b-Q8_0.gguf"], ":Q8_0", "a-Q8_0.gguf, b-Q8_0.gguf"),
         (["m-Q8_0-00001-of-00002.gguf", "m-Q4_0.gguf"], ":Q8_0", "split into parts"),
         (list(MODEL), ":Q8_0", "leave out the :quant"),
