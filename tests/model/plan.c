@@ -19,7 +19,7 @@ static ingot_status check_with(struct op op, uint32_t first_head_op, int logits,
         {OP_MATMUL, OTHER, {WIDE}, .weight = &square},
         op,
     };
-    struct plan plan = {ops, buffers, &cache, COUNT_OF(ops), COUNT_OF(buffers), 1, first_head_op, logits};
+    struct plan plan = {ops, buffers, &cache, COUNT_OF(ops), COUNT_OF(buffers), 1, first_head_op, .logits = logits};
     return plan_check(&plan, err);
 }
 
