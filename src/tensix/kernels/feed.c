@@ -40,7 +40,8 @@ __attribute__((noinline)) void feed_tiles(struct tile_walk *walk, uint32_t tiles
     *walk = near;
 }
 
-void feed_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t tile_bytes, uint32_t rows)
+__attribute__((noinline)) void feed_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t tile_bytes,
+                                         uint32_t rows)
 {
     struct tile_walk near = *walk;
     for (uint32_t tag = closed % FEED_TAGS; tiles > 0; tiles--, to += tile_bytes) {
@@ -49,6 +50,15 @@ void feed_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t til
         noc_read(moved_by(from, HALF_STRIP_BYTES), to + HALF_STRIP_BYTES, rows * HALF_ROW_BYTES, tag);
     }
     *walk = near;
+}
+
+/* Whole strips of a long value crowd the weights on the NoC. Leaving out empty rows takes twice the reads. */
+void feed_part_of(uint32_t all_tiles, struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes)
+{
+    if (job.rows <= QUAD_ROWS && all_tiles > here.crew->members)
+        feed_rows(walk, tiles, to, bytes, job.rows);
+    else
+        feed_tiles(walk, tiles, to, bytes);
 }
 
 void feed_await_reads(void)

@@ -1,6 +1,5 @@
 /* The fetcher goes ahead of the other processors, as far as L1 allows: through every barrier, and on into the next
- * step. It checks each descriptor, and streams its weights. It has one item in flight, which keeps DRAM busy and its
- * queues short for the cache's reads. */
+ * step. It checks each descriptor, and streams its weights. */
 #include "tensix/kernels/job.h"
 #include "tensix/kernels/ops/ops.h"
 #include "tensix/kernels/ring.h"
@@ -8,6 +7,8 @@
 
 static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
     [DO_NORM] = norm_fetch, [DO_MATMUL] = matmul_fetch, [DO_BLOCKED_MATMUL] = blocked_fetch};
+
+enum { LOW_WATER_BYTES = 64 << 10 };
 
 static uint32_t restarts;
 static bool is_first_step; /* since the restart */
@@ -18,6 +19,29 @@ static bool must_restart(void)
     return mailbox->restarts_asked != restarts;
 }
 
+static struct {
+    enum ring_id ring;
+    uint32_t passed;
+} flights[WEIGHT_TAGS];
+static uint32_t issued, landed; /* items, ever */
+
+static void land_all_but(uint32_t items)
+{
+    for (; issued - landed > items; landed++) {
+        while (!noc_reads_landed(TAG_WEIGHTS + landed % WEIGHT_TAGS))
+            continue;
+        mailbox->rings[flights[landed % WEIGHT_TAGS].ring].pushed = flights[landed % WEIGHT_TAGS].passed;
+    }
+}
+
+/* One item in flight keeps DRAM busy, and its queues short for the cache's reads. A core that is running out has more,
+ * and so takes the bank from those that are only filling their rings. */
+static uint32_t items_allowed(void)
+{
+    uint32_t in_hand = ring_ends[RING_WEIGHTS].place.passed - mailbox->rings[RING_WEIGHTS].popped;
+    return !is_wide(here.crew) && in_hand < LOW_WATER_BYTES ? WEIGHT_TAGS : 1;
+}
+
 void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,
            uint32_t bytes)
 {
@@ -26,13 +50,13 @@ void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t 
         return;
     struct remote from = moved_by(in_bank(stripe_place(stripes, stripe, stripe_bytes, core->n_banks)), offset);
     uint32_t to = ring_advance(ring, bytes);
+    land_all_but(ring_has_room(ring) ? items_allowed() - 1 : 0);
     WAIT_UNTIL(ring_has_room(ring) || must_restart());
     if (must_restart())
         return;
-    noc_read_long(from, to, bytes, TAG_WEIGHTS);
-    while (!noc_reads_landed(TAG_WEIGHTS))
-        continue;
-    ring_push(ring);
+    noc_read_long(from, to, bytes, TAG_WEIGHTS + issued % WEIGHT_TAGS);
+    flights[issued % WEIGHT_TAGS].ring = ring;
+    flights[issued++ % WEIGHT_TAGS].passed = ring_ends[ring].place.passed;
 }
 
 /* One step's weights. False if there is no more to fetch: all are kept, or a descriptor is refused. */
@@ -66,5 +90,6 @@ void kernel_main(void)
         mailbox->restarts_done = ++restarts;
         for (is_first_step = true; fetch_step(mode);)
             is_first_step = false;
+        land_all_but(0);
     }
 }

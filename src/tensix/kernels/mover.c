@@ -59,7 +59,7 @@ static struct job jobs[2];
 static struct job job_for(const struct step_record *record, enum mode crew, uint32_t rows)
 {
     uint32_t strips = team_strips(&core->crews[crew], rows);
-    return (struct job){0, record->mode, record->restarts, strips, MIN(DIV_UP(rows, QUAD_ROWS), 2 * strips)};
+    return (struct job){0, record->mode, record->restarts, strips, MIN(DIV_UP(rows, QUAD_ROWS), 2 * strips), rows};
 }
 
 /* The fetcher has nearly always given its verdict long before. */

@@ -28,7 +28,7 @@ static inline struct remote moved_by(struct remote remote, uint32_t bytes)
 
 /* Reads land in any order, so each carries one of sixteen tags, and the hardware counts what is still out under each.
  * The count has eight bits (BlackholeA0/NoC/Counters). */
-enum { FEED_TAGS = 8, TAG_WEIGHTS = FEED_TAGS, TAG_DIRECT, TAG_WRITES, MAX_READS_PER_TAG = 255 };
+enum { FEED_TAGS = 8, TAG_DIRECT = FEED_TAGS, TAG_WRITES, TAG_WEIGHTS, WEIGHT_TAGS = 4, MAX_READS_PER_TAG = 255 };
 
 void noc_start(void);
 

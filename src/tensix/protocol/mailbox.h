@@ -10,6 +10,7 @@ struct job {
     bool restarts;   /* the step starts with empty rings */
     uint32_t strips; /* the team's; none if the descriptor is to be skipped */
     uint32_t quads;  /* how many of their quads may hold rows */
+    uint32_t rows;   /* in all teams */
 };
 
 /* Each descriptor's last run, in cycles. The mover and the unpack processor each fill in their own line. */

@@ -57,7 +57,7 @@ static void feed_input(const struct matmul *matmul)
             later.address += strip * STRIP_BYTES;
             feed_tiles(&later, tiles, to + strip * tiles * STRIP_BYTES, STRIP_BYTES);
         }
-        feed_tiles(&walk, tiles, to, STRIP_BYTES);
+        feed_part_of(matmul->in_tiles, &walk, tiles, to, STRIP_BYTES);
         feed_close(RING_BULK);
     }
 }
