@@ -67,9 +67,8 @@ static ingot_status check_plan(const struct device *device, const struct plan *p
 static ingot_status load_from(struct tensix *tensix, struct pack *pack, const struct capacity *capacity,
                               ingot_error *err)
 {
-    struct encoded_plan encoded = {*tensix->plan, pack->encodings};
-    TRY(place_plan(&encoded.plan, capacity, &tensix->card.grid, tensix->cores_used, !tensix->timing_only,
-                   &tensix->placement, err));
+    TRY(place_plan(tensix->plan, capacity, &tensix->card.grid, tensix->cores_used, pack->encodings, &tensix->placement,
+                   err));
     TRY(pack_cut(pack, tensix->plan, &tensix->placement.storage, err));
     TRY(tensix_upload(tensix, pack, err));
     tensix->device.info.pack = tensix->timing_only && pack->is_bad ? INGOT_PACK_PASSED_OVER : pack_mend(pack);
@@ -96,8 +95,7 @@ static ingot_status fill_pack(struct tensix *tensix, const struct plan *plan, st
                               ingot_error *err)
 {
     static const struct capacity least = {.rows = 1, .sequences = 1, .context = 1, .blocks = 1};
-    struct encoded_plan encoded = {*plan, pack->encodings};
-    TRY(storage_plan(&encoded.plan, &least, tensix->card.grid.n_banks, true, &tensix->placement.storage, err));
+    TRY(storage_plan(plan, &least, tensix->card.grid.n_banks, pack->encodings, &tensix->placement.storage, err));
     TRY(pack_cut(pack, plan, &tensix->placement.storage, err));
     return pack_ensure(pack, info, err);
 }

@@ -191,14 +191,15 @@ static ingot_status schedule_modes(struct placer *p, ingot_error *err)
 }
 
 ingot_status place_plan(const struct plan *plan, const struct capacity *capacity, const struct grid *grid,
-                        uint32_t cores_used, bool values_matter, struct placement *placement, ingot_error *err)
+                        uint32_t cores_used, const struct encoding *encodings, struct placement *placement,
+                        ingot_error *err)
 {
     *placement = (struct placement){.cores = calloc(cores_used, sizeof *placement->cores), .n_cores = cores_used};
     if (!placement->cores)
         return FAIL_NO_MEMORY(err);
     struct placer p = {placement, plan, capacity, .grid = grid};
     TRY(check_schedulable(plan, err));
-    TRY(storage_plan(plan, capacity, grid->n_banks, values_matter, &placement->storage, err));
+    TRY(storage_plan(plan, capacity, grid->n_banks, encodings, &placement->storage, err));
     describe_card(&p);
     TRY(schedule_modes(&p, err));
     cut_shared_l1(&p);

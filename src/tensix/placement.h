@@ -20,5 +20,6 @@ struct placement {
 
 /* Uses the grid's first `cores_used`. Free the placement also on failure. */
 ingot_status place_plan(const struct plan *plan, const struct capacity *capacity, const struct grid *grid,
-                        uint32_t cores_used, bool values_matter, struct placement *placement, ingot_error *err);
+                        uint32_t cores_used, const struct encoding *encodings, struct placement *placement,
+                        ingot_error *err);
 void placement_free(struct placement *placement);

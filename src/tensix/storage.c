@@ -74,11 +74,10 @@ static void place_matrix(struct planner *p, const struct plan *plan, uint32_t in
     }
 }
 
-static void place_weights(struct planner *p, const struct plan *plan, bool values_matter)
+static void place_weights(struct planner *p, const struct plan *plan, const struct encoding *encodings)
 {
-    const struct encoding *encodings = ((const struct encoded_plan *)plan)->encodings;
     for (uint32_t i = 0; i < plan->n_ops; i++)
-        p->storage->ops[i].encoding = (struct encoding){encodings[i].format, values_matter ? encodings[i].shift : 0};
+        p->storage->ops[i].encoding = encodings[i];
     for (uint32_t i = 0; i < plan->n_ops; i += 1 + p->storage->ops[i].joined) {
         const struct tensor *weight = plan->ops[i].weight;
         if (plan->ops[i].kind == OP_MATMUL)
@@ -115,14 +114,14 @@ static void place_caches(struct planner *p, const struct plan *plan, uint32_t po
 }
 
 ingot_status storage_plan(const struct plan *plan, const struct capacity *capacity, uint32_t n_banks,
-                          bool values_matter, struct storage *storage, ingot_error *err)
+                          const struct encoding *encodings, struct storage *storage, ingot_error *err)
 {
     *storage = (struct storage){.ops = calloc(plan->n_ops, sizeof *storage->ops),
                                 .caches = calloc(plan->n_caches + 1, sizeof *storage->caches)};
     if (!storage->ops || !storage->caches)
         return FAIL_NO_MEMORY(err);
     struct planner p = {storage, .n_banks = n_banks};
-    place_weights(&p, plan, values_matter);
+    place_weights(&p, plan, encodings);
     place_angles(&p, plan, capacity->context);
     uint64_t constants = p.end;
     place_caches(&p, plan, capacity->blocks);

@@ -17,15 +17,9 @@ struct storage {
     struct region constants, cache_region;
 };
 
-/* A plan, and the encoding that was chosen for each of its ops. */
-struct encoded_plan {
-    struct plan plan;
-    const struct encoding *encodings;
-};
-
-/* `plan` is that of an encoded_plan. Refuses what a card has no room for. Free the storage also on failure. */
+/* `encodings` has one for each op. Refuses what a card has no room for. Free the storage also on failure. */
 ingot_status storage_plan(const struct plan *plan, const struct capacity *capacity, uint32_t n_banks,
-                          bool values_matter, struct storage *storage, ingot_error *err);
+                          const struct encoding *encodings, struct storage *storage, ingot_error *err);
 void storage_free(struct storage *storage);
 
 /* Of places in a circle, where to start dealing `count` things so that those which get one more than the others have
