@@ -64,7 +64,11 @@ static void sketch_product(struct sketch *sketch, enum weight_type type, enum en
                            uint32_t outputs)
 {
     int addend = ending == ENDING_ADD ? input(sketch, outputs) : NO_BUFFER;
-    int x = input(sketch, inputs);
+    float *values = random_normals(sketch, (size_t)TOKENS * inputs, 1);
+    /* SwiGLU compounds two products' roundings, so its inputs are exact in the seven bits that a wide step keeps. */
+    for (uint32_t i = 0; ending == ENDING_SWIGLU && i < TOKENS * inputs; i++)
+        values[i] = roundf(values[i] * 32) / 32;
+    int x = sketch_input(sketch, TOKENS, inputs, values);
     int product = project(sketch, type, x, outputs);
     if (ending == ENDING_ADD)
         sketch_pairwise(sketch, OP_ADD, NO_BUFFER, addend, product);

@@ -7,12 +7,24 @@ struct oracle {
     const struct plan *plan;
     double **buffers;        /* [buffer][width] */
     double **keys, **values; /* [cache][block][BLOCK_POSITIONS][kv_heads][head_size] */
+    double **matrices;       /* [op]: a matmul's weights, decoded once */
     double *scores;          /* [context] */
 };
 
 static size_t cache_width(const struct oracle *oracle, uint32_t cache)
 {
     return (size_t)oracle->plan->caches[cache].kv_heads * oracle->plan->caches[cache].head_size;
+}
+
+static double weight_at(const struct tensor *tensor, size_t row, size_t column);
+
+static double *decode_matrix(struct sketch *sketch, const struct tensor *weight)
+{
+    double *matrix = sketch_allocate(sketch, weight->rows, weight->columns * sizeof *matrix);
+    for (size_t row = 0; row < weight->rows; row++)
+        for (size_t column = 0; column < weight->columns; column++)
+            matrix[row * weight->columns + column] = weight_at(weight, row, column);
+    return matrix;
 }
 
 struct oracle *oracle_create(struct sketch *sketch, const struct capacity *capacity)
@@ -24,6 +36,7 @@ struct oracle *oracle_create(struct sketch *sketch, const struct capacity *capac
         .buffers = sketch_allocate(sketch, plan->n_buffers, sizeof(double *)),
         .keys = sketch_allocate(sketch, plan->n_caches, sizeof(double *)),
         .values = sketch_allocate(sketch, plan->n_caches, sizeof(double *)),
+        .matrices = sketch_allocate(sketch, plan->n_ops, sizeof(double *)),
         .scores = sketch_allocate(sketch, capacity->context, sizeof(double)),
     };
     for (uint32_t i = 0; i < plan->n_buffers; i++)
@@ -33,6 +46,9 @@ struct oracle *oracle_create(struct sketch *sketch, const struct capacity *capac
         oracle->keys[i] = sketch_allocate(sketch, count, sizeof(double));
         oracle->values[i] = sketch_allocate(sketch, count, sizeof(double));
     }
+    for (uint32_t i = 0; i < plan->n_ops; i++)
+        if (plan->ops[i].kind == OP_MATMUL)
+            oracle->matrices[i] = decode_matrix(sketch, plan->ops[i].weight);
     return oracle;
 }
 
@@ -120,12 +136,12 @@ static void rms_norm(const struct op *op, const double *a, double *out, uint32_t
         out[i] = a[i] * factor * weight_at(op->weight, 0, i);
 }
 
-static void matmul(const struct tensor *weight, const double *a, double *out)
+static void matmul(const struct tensor *weight, const double *matrix, const double *a, double *out)
 {
     for (uint32_t n = 0; n < weight->rows; n++) {
         out[n] = 0;
         for (uint32_t k = 0; k < weight->columns; k++)
-            out[n] += weight_at(weight, n, k) * a[k];
+            out[n] += *matrix++ * a[k];
     }
 }
 
@@ -194,7 +210,7 @@ static void run_op(const struct oracle *oracle, const struct op *op, const struc
         rms_norm(op, a, out, width);
         break;
     case OP_MATMUL:
-        matmul(op->weight, a, out);
+        matmul(op->weight, oracle->matrices[op - oracle->plan->ops], a, out);
         break;
     case OP_ROPE:
         turn(op->rope, row->position, a, out, width);
