@@ -69,8 +69,8 @@ static struct data_line *cached_line(struct hart *hart, uint32_t address)
 
 static struct data_line *fill_line(struct tile *tile, struct hart *hart, uint32_t address)
 {
-    HAZARD_IF(tile->sim, !tile->shadow->written[address / LINE_BYTES], "it reads L1 at %#x, which nothing has written",
-              address);
+    HAZARD_IF(tile->sim, tile->shadow && !tile->shadow->written[address / LINE_BYTES],
+              "it reads L1 at %#x, which nothing has written", address);
     /* L1 keeps one processor's requests in order, so its stores have now arrived, if they had left its queue. */
     if (hart->has_fenced || address / 4 == hart->last_store / 4)
         hart->n_unsettled = 0;

@@ -144,7 +144,7 @@ INLINE int32_t multiply_digits(int32_t a, int32_t b)
 /* What is shifted out is remembered, unless nothing is left. */
 INLINE int32_t shift_sticking(int32_t digits, int32_t shift)
 {
-    shift = MIN(shift, LONGEST_SHIFT);
+    shift = (int32_t)MIN((uint32_t)shift, LONGEST_SHIFT); /* never negative */
     int32_t kept = digits >> shift;
     return kept | ((kept != 0) & (kept << shift != digits));
 }
