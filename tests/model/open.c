@@ -29,7 +29,9 @@ static void assert_tiny_llama(const char *path, const char *expected_ops, enum r
     assert_string_equal(ops, expected_ops);
     assert_string_equal(model->architecture, "llama");
     assert_int_equal(model->trained_context, 128);
-    assert_int_equal(plan->first_head_op, plan->n_ops - 2);
+    assert_int_equal(plan->ops[plan->first_head_op - 1].kind, OP_ATTENTION);
+    for (uint32_t i = plan->first_head_op; i < plan->n_ops; i++)
+        assert_true(plan->ops[i].kind != OP_ATTENTION && plan->ops[i].kind != OP_CACHE_APPEND);
     assert_int_equal(plan->buffers[plan->logits].width, 16);
     assert_memory_equal(plan->caches, (&(struct cache){2, 16}), sizeof(struct cache));
     assert_true(plan->ops[1].epsilon == 1e-5F && plan->ops[8].scale == 0.25F);

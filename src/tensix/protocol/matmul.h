@@ -29,6 +29,7 @@ static inline uint32_t matrix_count(const struct matmul *matmul)
 /* Those that are kept are spread evenly among the others, so that DRAM is never left idle for long. */
 static inline enum ring_id ring_of_stripe(const struct matmul *matmul, uint32_t index, uint32_t own_tiles)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): index < own_tiles
     return (index * matmul->kept) % own_tiles + matmul->kept >= own_tiles ? RING_KEPT : RING_WEIGHTS;
 }
 

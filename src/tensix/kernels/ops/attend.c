@@ -66,7 +66,7 @@ static void feed_queries(const struct gang *gang)
     uint32_t tile_bytes = tile->strips * STRIP_BYTES;
     uint32_t block = feed_open(RING_TILES, queries_bytes(gang));
     uint32_t reads = 0;
-    struct span_walk walk = {.row = UINT32_MAX};
+    struct span_walk walk = {0};
     for (struct span span = {0}; span_next(&span, tile);) {
         if ((reads += 2 * head_tiles) > MAX_READS_PER_TAG) {
             feed_await_reads();

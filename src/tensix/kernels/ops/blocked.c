@@ -32,6 +32,7 @@ struct pass {
 
 static struct pass pass_of(const struct work *work, uint32_t index)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): index < passes
     uint32_t first = index * work->share.count / work->passes;
     uint32_t tiles = (index + 1) * work->share.count / work->passes - first;
     uint32_t matrices = matrix_count(&work->op);
@@ -49,10 +50,10 @@ static uint32_t tile_of(const struct work *work, uint32_t own_index)
          (number) < (pass).stripes * (work)->items; (number) += here.crew->teams)
 
 /* Each team starts at another depth, so that they do not all gather from the same cores at once. */
-#define FOR_EACH_BLOCK(first, depth, work)                                                   \
-    for (uint32_t blocks_ = DIV_UP((work)->op.in_tiles, BLOCK_DEPTH), left_ = blocks_,       \
-                  first = here.crew->team * blocks_ / here.crew->teams * BLOCK_DEPTH, depth; \
-         (depth) = MIN((work)->op.in_tiles - (first), BLOCK_DEPTH), left_-- > 0;             \
+#define FOR_EACH_BLOCK(first, depth, work)                                                       \
+    for (uint32_t blocks_ = DIV_UP((work)->op.in_tiles, BLOCK_DEPTH), left_ = blocks_,           \
+                  (first) = here.crew->team * blocks_ / here.crew->teams * BLOCK_DEPTH, (depth); \
+         (depth) = MIN((work)->op.in_tiles - (first), BLOCK_DEPTH), left_-- > 0;                 \
          (first) = (first) + BLOCK_DEPTH < (work)->op.in_tiles ? (first) + BLOCK_DEPTH : 0)
 
 /* Whether every team's word of progress has reached a count of passes. */

@@ -89,7 +89,7 @@ struct span_walk {
 static inline struct tile_walk *walk_to_span(struct span_walk *walk, const struct gang *gang, struct value value,
                                              struct span span, uint32_t column)
 {
-    if (walk->row != span.row)
+    if (!walk->tiles.route || walk->row != span.row)
         walk->tiles =
             tile_walk_at_row(here.crew, job.strips, value, first_tile_of_head(gang, span.head) + column, span.row);
     walk->row = span.row;

@@ -19,8 +19,8 @@ static uint32_t first_item(const struct matmul *matmul)
     return own_share(here.crew, matmul->out, matmul->out_tiles).first % items_in_stripe(matmul->in_tiles);
 }
 
-#define FOR_EACH_ITEM(item, matmul, first)                                                                   \
-    for (uint32_t items_ = items_in_stripe((matmul)->in_tiles), left_ = items_, item = (first); left_-- > 0; \
+#define FOR_EACH_ITEM(item, matmul, first)                                                                     \
+    for (uint32_t items_ = items_in_stripe((matmul)->in_tiles), left_ = items_, (item) = (first); left_-- > 0; \
          (item) = (item) + 1 < items_ ? (item) + 1 : 0)
 
 static enum ring_id ring_of(const struct matmul *matmul, uint32_t index)

@@ -29,6 +29,6 @@ void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t 
 void blocked_abandon(void);
 
 /* `index` counts a core's own tiles of a value, and `tile` is each one's place in the value. */
-#define FOR_EACH_OWN_TILE(index, tile, value, tiles)                                            \
-    for (uint32_t index = 0, tile = own_share(here.crew, value, tiles).first; (tile) < (tiles); \
+#define FOR_EACH_OWN_TILE(index, tile, value, tiles)                                              \
+    for (uint32_t index = 0, (tile) = own_share(here.crew, value, tiles).first; (tile) < (tiles); \
          (index)++, (tile) += here.crew->members)

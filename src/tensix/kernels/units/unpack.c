@@ -33,7 +33,7 @@ void unpack_weights_as(struct conversion conversion)
 {
     static uint32_t setting;
     uint32_t wanted = conversion.from | conversion.to << 8 | conversion.transposed << 16 | 1 << 24;
-    if (!ON_UNPACK || setting == wanted)
+    if (setting == wanted || !ON_UNPACK)
         return;
     setting = wanted;
     bool to_dst = conversion.to == FORMAT_FP32;
