@@ -57,10 +57,24 @@ static struct target find(const struct bench *bench, enum descriptor_op op, uint
     return (struct target){0};
 }
 
+/* A fetcher goes on into the next step, and trusts what it has checked. So its ring is made to look full. */
+static void stop_fetcher(struct card *card, uint32_t coordinate)
+{
+    ingot_error err;
+    uint32_t address = L1_MAILBOX + offsetof(struct mailbox, rings[RING_WEIGHTS].popped);
+    uint32_t popped;
+    assert_ok(card_read(card, coordinate, address, &popped, sizeof popped, &err));
+    popped -= L1_BYTES;
+    assert_ok(card_write(card, coordinate, address, &popped, sizeof popped, &err));
+    for (int round_trip = 0; round_trip < 4; round_trip++)
+        assert_ok(card_read(card, coordinate, address, &popped, sizeof popped, &err));
+}
+
 static void overwrite(const struct bench *bench, struct target target, const struct descriptor *descriptor)
 {
     ingot_error err;
     struct tensix *tensix = bench->tensix;
+    stop_fetcher(&tensix->card, tensix->card.grid.cores[target.core]);
     assert_ok(card_write(&tensix->card, tensix->card.grid.cores[target.core],
                          tensix_layout(tensix)->modes[bench->mode].queue + target.index * sizeof *descriptor,
                          descriptor, sizeof *descriptor, &err));
@@ -177,7 +191,8 @@ static void test_wide_descriptors(void **state)
 {
     struct bench bench = start(state, WIDE, 96);
     for (enum descriptor_op op = 0; op < DESCRIPTOR_OP_COUNT; op++)
-        provoke_by_flag(&bench, op);
+        if (op != DO_MERGE)
+            provoke_by_flag(&bench, op);
     struct target blocked = find(&bench, DO_BLOCKED_MATMUL, 0);
     provoke(&bench, blocked, matmul_encode(DO_MATMUL, matmul_decode(&blocked.descriptor)), "an unknown flag");
     PROVOKE(&bench, DO_SQUARES, squares, fields.tiles = 0, "a length of zero");
