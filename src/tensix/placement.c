@@ -130,11 +130,12 @@ static void join_crews(const struct placer *p, uint32_t core, struct core_layout
 {
     layout->self = core;
     layout->coordinate = coordinate_packed(p->grid->cores[core]);
-    for (enum mode mode = 0; mode < MODE_COUNT; mode++)
-        layout->crews[mode] = grid_crew(p->grid, p->placement->n_cores, mode, core);
-    layout->crews[NARROW].tile_bytes = DIV_UP(MIN(p->capacity->rows, TILE_SIDE), STRIP_ROWS) * STRIP_BYTES;
-    layout->crews[WIDE].tile_bytes =
-        MIN(team_strips(&layout->crews[WIDE], p->capacity->rows), WIDE_STRIPS) * STRIP_BYTES;
+    for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
+        struct crew crew = grid_crew(p->grid, p->placement->n_cores, mode, core);
+        uint32_t most_strips = mode == WIDE ? WIDE_STRIPS : TILE_STRIPS;
+        crew.tile_bytes = MIN(team_strips(&crew, p->capacity->rows), most_strips) * STRIP_BYTES;
+        layout->crews[mode] = crew;
+    }
 }
 
 static ingot_status place_core(struct placer *p, uint32_t index, ingot_error *err)
@@ -184,7 +185,9 @@ static ingot_status schedule_modes(struct placer *p, ingot_error *err)
     bool may_be_wide = p->capacity->rows > TILE_SIDE && placement->n_cores == p->grid->n_cores;
     for (enum mode mode = 0; mode <= (may_be_wide ? WIDE : NARROW); mode++) {
         TRY(schedule_plan(p->plan, &placement->storage, &p->common, mode, &placement->schedules[mode], err));
-        if (!(placement->arrivals[mode] = calloc(placement->schedules[mode].n_phases, sizeof(uint32_t))))
+        /* It goes to the card in whole words. */
+        size_t bytes = ROUND_UP(placement->schedules[mode].n_phases, sizeof(uint32_t));
+        if (!(placement->arrivals[mode] = calloc(bytes, 1)))
             return FAIL_NO_MEMORY(err);
     }
     return INGOT_OK;

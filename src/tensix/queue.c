@@ -12,9 +12,14 @@ _Static_assert((int)BLOCK_POSITIONS == (int)CACHE_BLOCK_POSITIONS, "the kernels 
 
 static struct value value_of(const struct queue_source *source, const struct slot *slot)
 {
-    struct value value = slot ? slot->value : (struct value){0};
+    struct value value = slot->value;
     value.address += source->values;
     return value;
+}
+
+static struct value value_if_any(const struct queue_source *source, const struct slot *slot)
+{
+    return slot ? value_of(source, slot) : (struct value){0};
 }
 
 static const struct stored *stored_for(const struct queue_source *source, const struct task *task)
@@ -44,7 +49,7 @@ static struct descriptor describe_matmul(const struct queue_source *source, cons
     struct matmul matmul = {
         .out = value_of(source, task->out),
         .in = value_of(source, task->in[0]),
-        .addend = value_of(source, task->in[1]),
+        .addend = value_if_any(source, task->in[1]),
         .out_tiles = task->out->tiles,
         .in_tiles = task->in[0]->tiles,
         .format = stored->encoding.format,
@@ -57,9 +62,13 @@ static struct descriptor describe_matmul(const struct queue_source *source, cons
 
 static struct descriptor describe(const struct queue_source *source, const struct task *task)
 {
-    struct value out = value_of(source, task->out);
-    struct value a = value_of(source, task->in[0]);
-    struct value b = value_of(source, task->in[1]);
+    if (task->op == DO_NORM)
+        return describe_norm(source, task);
+    if (task->op == DO_MATMUL || task->op == DO_BLOCKED_MATMUL)
+        return describe_matmul(source, task);
+    struct value out = value_if_any(source, task->out);
+    struct value a = value_if_any(source, task->in[0]);
+    struct value b = value_if_any(source, task->in[1]);
     uint32_t tiles = (task->in[0] ? task->in[0] : task->out)->tiles;
     switch (task->op) {
     case DO_EMBED: {
@@ -71,11 +80,6 @@ static struct descriptor describe(const struct queue_source *source, const struc
         return pick_encode(DO_PICK, (struct pick){out, a, tiles});
     case DO_SQUARES:
         return squares_encode(DO_SQUARES, (struct squares){out, a, tiles});
-    case DO_NORM:
-        return describe_norm(source, task);
-    case DO_MATMUL:
-    case DO_BLOCKED_MATMUL:
-        return describe_matmul(source, task);
     case DO_ELEMENTWISE:
         return elementwise_encode(DO_ELEMENTWISE, (struct elementwise){out, a, b, tiles, task->variant});
     case DO_ROPE: {
@@ -140,7 +144,7 @@ static void enqueue_own_tiles(const struct queue_source *source, const struct co
                               const struct task *task, struct queue *queue)
 {
     const struct crew *crew = &layout->crews[task->is_head ? NARROW : source->mode];
-    const struct slot *owned = task->out ? task->out : task->in[0];
+    const struct slot *owned = task->op == DO_APPEND || task->op == DO_EMIT ? task->in[0] : task->out;
     if (crew->member < crew->members && own_share(crew, owned->value, owned->tiles).count > 0)
         enqueue(queue, describe(source, task), task);
 }

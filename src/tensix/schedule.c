@@ -197,6 +197,7 @@ static void schedule_angles(struct scheduler *s, const struct op *turn)
     const struct op *in_hand = s->op;
     s->op = turn;
     s->rope = turn->rope;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a RoPE op has one
     s->rope_angles = schedule_embed(s, KEY_POSITION, s->rope->head_size / TILE_SIDE);
     s->op = in_hand;
 }

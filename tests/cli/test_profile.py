@@ -50,7 +50,9 @@ def test_a_long_prefill_reads_the_body_in_each_step_and_the_head_in_the_last(tin
     profile = ingot_json("profile", llama.path, "-p", 140, "--device", "cpu")
     ops = by_name(profile)
     assert profile["steps"] == 2
-    assert ops["matmul ffn_up"]["bytes"] == 2 * LAYERS * llama.stored_bytes["blk.0.ffn_up"]
+    assert ops["matmul attn_q"]["bytes"] == 2 * LAYERS * llama.stored_bytes["blk.0.attn_q"]
+    # The head starts after the last attention.
+    assert ops["matmul ffn_up"]["bytes"] == (2 * LAYERS - 1) * llama.stored_bytes["blk.0.ffn_up"]
     assert ops["matmul output"]["bytes"] == llama.stored_bytes["output"]
     assert ops["attention attended"]["bytes"] == (128 + 140) * CACHE_BYTES
 

@@ -97,8 +97,9 @@ int main(int argc, char **argv)
     }
     if (subject->library_variable)
         options.library = getenv(subject->library_variable);
-    if (getenv("INGOT_TEST_SEED"))
-        options.hazard_seed = strtoull(getenv("INGOT_TEST_SEED"), NULL, 10);
+    const char *seed = getenv("INGOT_TEST_SEED");
+    if (seed)
+        options.hazard_seed = strtoull(seed, NULL, 10);
     if (is_absent())
         return EXIT_SKIPPED;
     if (argc == 3)
