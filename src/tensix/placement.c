@@ -201,7 +201,6 @@ ingot_status place_plan(const struct plan *plan, const struct capacity *capacity
     if (!placement->cores)
         return FAIL_NO_MEMORY(err);
     struct placer p = {placement, plan, capacity, .grid = grid};
-    TRY(check_schedulable(plan, err));
     TRY(storage_plan(plan, capacity, grid->n_banks, encodings, &placement->storage, err));
     describe_card(&p);
     TRY(schedule_modes(&p, err));
