@@ -323,10 +323,10 @@ ingot_status choose_encodings(const struct plan *plan, bool values_matter, uint3
 
 float encoding_factor(struct encoding encoding)
 {
-    int unit_log2 = !is_quantised(encoding.format)    ? 0
-                    : encoding.format == WEIGHTS_INT8 ? INT8_UNIT_LOG2
-                                                      : INT4_UNIT_LOG2;
-    return ldexpf(1, -encoding.shift - unit_log2 - SHRINK_LOG2);
+    static const int units_log2[WEIGHT_FORMAT_COUNT] = {[WEIGHTS_INT8] = INT8_UNIT_LOG2,
+                                                        [WEIGHTS_INT4] = INT4_UNIT_LOG2,
+                                                        [WEIGHTS_INT4_NESTED] = INT4_UNIT_LOG2 + BYTE_UNIT_LOG2};
+    return ldexpf(1, -encoding.shift - units_log2[encoding.format] - SHRINK_LOG2);
 }
 
 static size_t stored_bytes(const struct tensor *tensor, uint32_t values)

@@ -66,7 +66,6 @@ static void upload_unit_constants(struct card *card)
     struct constants constants = {0};
     for (uint32_t i = 0; i < FACE_SIDE; i++)
         constants.identity[i * FACE_SIDE + i] = bits_of_power_of_two(SHRINK_LOG2);
-    memset(constants.minus_eights, 0x88, sizeof constants.minus_eights);
     card_broadcast(card, L1_CONSTANTS, &constants, sizeof constants);
 }
 

@@ -14,6 +14,11 @@ bool feed_is_idle(void)
     return pushed == closed;
 }
 
+bool feed_has_tag(void)
+{
+    return closed - pushed < FEED_TAGS;
+}
+
 void keep_feeding(void)
 {
     for (; !feed_is_idle() && noc_reads_landed(pushed % FEED_TAGS); pushed++)
@@ -23,7 +28,7 @@ void keep_feeding(void)
 uint32_t feed_open(enum ring_id ring, uint32_t bytes)
 {
     uint32_t address = ring_advance(ring, bytes);
-    FEED_UNTIL(closed - pushed < FEED_TAGS && ring_has_room(ring));
+    FEED_UNTIL(feed_has_tag() && ring_has_room(ring));
     return address;
 }
 
@@ -32,33 +37,42 @@ __attribute__((noinline)) void feed_read(struct remote from, uint32_t to, uint32
     noc_read(from, to, bytes, closed % FEED_TAGS);
 }
 
-__attribute__((noinline)) void feed_tiles(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes)
+__attribute__((noinline)) static void read_tiles(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t stride,
+                                                 uint32_t bytes)
 {
     struct tile_walk near = *walk;
-    for (uint32_t end = to + tiles * bytes, tag = closed % FEED_TAGS; to < end; to += bytes)
-        noc_read(tile_walk_next(&near), to, bytes, tag);
+    if (!noc_run_begin(bytes, closed % FEED_TAGS))
+        return;
+    for (uint32_t end = to + tiles * stride; to < end; to += stride)
+        noc_run_read(tile_walk_next(&near), to);
+    noc_run_end();
     *walk = near;
+}
+
+void feed_tiles(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes)
+{
+    read_tiles(walk, tiles, to, bytes, bytes);
 }
 
 __attribute__((noinline)) void feed_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t tile_bytes,
                                          uint32_t rows)
 {
     struct tile_walk near = *walk;
-    for (uint32_t tag = closed % FEED_TAGS; tiles > 0; tiles--, to += tile_bytes) {
+    if (!noc_run_begin(rows * HALF_ROW_BYTES, closed % FEED_TAGS))
+        return;
+    for (; tiles > 0; tiles--, to += tile_bytes) {
         struct remote from = tile_walk_next(&near);
-        noc_read(from, to, rows * HALF_ROW_BYTES, tag);
-        noc_read(moved_by(from, HALF_STRIP_BYTES), to + HALF_STRIP_BYTES, rows * HALF_ROW_BYTES, tag);
+        noc_run_read(from, to);
+        noc_run_read(moved_by(from, HALF_STRIP_BYTES), to + HALF_STRIP_BYTES);
     }
+    noc_run_end();
     *walk = near;
 }
 
-/* Whole strips of a long value crowd the weights on the NoC. Leaving out empty rows takes twice the reads. */
-void feed_part_of(uint32_t all_tiles, struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes)
+/* Empty rows would crowd the weights on the NoC, so those at the end of a lone strip are left out. */
+void feed_live_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes)
 {
-    if (job.rows <= QUAD_ROWS && all_tiles > here.crew->members)
-        feed_rows(walk, tiles, to, bytes, job.rows);
-    else
-        feed_tiles(walk, tiles, to, bytes);
+    read_tiles(walk, tiles, to, bytes, job.rows < STRIP_ROWS ? half_row_offset(job.rows, 1) : bytes);
 }
 
 void feed_await_reads(void)

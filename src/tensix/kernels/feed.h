@@ -6,6 +6,7 @@
 
 void keep_feeding(void);
 bool feed_is_idle(void);
+bool feed_has_tag(void); /* to read into a block that was opened before the last one closed */
 
 #define FEED_UNTIL(condition) WAIT_UNTIL((keep_feeding(), (condition)))
 
@@ -17,7 +18,7 @@ void feed_tiles(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t by
 /* Both halves of some rows of one strip, from each of them. */
 void feed_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t tile_bytes, uint32_t rows);
 /* As feed_tiles, for a value that every core gathers whole. Rows past the job's may be left stale. */
-void feed_part_of(uint32_t all_tiles, struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes);
+void feed_live_rows(struct tile_walk *walk, uint32_t tiles, uint32_t to, uint32_t bytes);
 void feed_await_reads(void); /* of the open block, which may have only MAX_READS_PER_TAG in flight */
 void feed_close(enum ring_id ring);
 

@@ -61,7 +61,7 @@ ALWAYS_INLINE volatile struct initiator *once_free(volatile struct initiator *in
     return initiator;
 }
 
-ALWAYS_INLINE bool start(volatile struct initiator *initiator, uint32_t length, uint32_t tag)
+ALWAYS_INLINE bool describe(volatile struct initiator *initiator, uint32_t length, uint32_t tag)
 {
     if (__builtin_expect(length == 0, false)) {
         refuse(REFUSED_EMPTY);
@@ -69,9 +69,21 @@ ALWAYS_INLINE bool start(volatile struct initiator *initiator, uint32_t length, 
     }
     initiator->tag = tag << TAG_SHIFT;
     initiator->length = length;
-    initiator->busy = 1;
-    /* Keeps a look at the counters from overtaking this request (BlackholeA0/NoC/Counters). */
+    return true;
+}
+
+/* Keeps a look at the counters from overtaking the last request (BlackholeA0/NoC/Counters). */
+ALWAYS_INLINE void confirm(volatile struct initiator *initiator)
+{
     (void)initiator->busy;
+}
+
+ALWAYS_INLINE bool start(volatile struct initiator *initiator, uint32_t length, uint32_t tag)
+{
+    if (!describe(initiator, length, tag))
+        return false;
+    initiator->busy = 1;
+    confirm(initiator);
     return true;
 }
 
@@ -130,13 +142,35 @@ ALWAYS_INLINE bool request(enum noc noc, uint32_t control, struct noc_address ta
     return start(initiator, length, tag);
 }
 
-__attribute__((always_inline)) inline void noc_read(struct remote from, uint32_t to, uint32_t bytes, uint32_t tag)
+ALWAYS_INLINE volatile struct initiator *aim_read(struct remote from, uint32_t to)
 {
     volatile struct initiator *initiator = once_free(reads_of(noc_of(from)));
     initiator->target.low = from.address;
     initiator->target.coordinate = remote_address(from).coordinate;
     initiator->back.low = to;
-    (void)start(initiator, bytes, tag);
+    return initiator;
+}
+
+__attribute__((always_inline)) inline void noc_read(struct remote from, uint32_t to, uint32_t bytes, uint32_t tag)
+{
+    (void)start(aim_read(from, to), bytes, tag);
+}
+
+bool noc_run_begin(uint32_t bytes, uint32_t tag)
+{
+    return describe(once_free(reads_of(NOC_MEMORY)), bytes, tag) &&
+           describe(once_free(reads_of(NOC_CORES)), bytes, tag);
+}
+
+__attribute__((always_inline)) inline void noc_run_read(struct remote from, uint32_t to)
+{
+    aim_read(from, to)->busy = 1;
+}
+
+void noc_run_end(void)
+{
+    confirm(reads_of(NOC_MEMORY));
+    confirm(reads_of(NOC_CORES));
 }
 
 void noc_read_long(struct remote from, uint32_t to, uint32_t bytes, uint32_t tag)

@@ -33,6 +33,11 @@ enum { FEED_TAGS = 8, TAG_DIRECT = FEED_TAGS, TAG_WRITES, TAG_WEIGHTS, WEIGHT_TA
 void noc_start(void);
 
 void noc_read(struct remote from, uint32_t to, uint32_t bytes, uint32_t tag); /* up to NOC_MAX_BYTES */
+/* A run of reads with one length and tag, which costs less for each. Nothing else may be read until it has ended. */
+bool noc_run_begin(uint32_t bytes, uint32_t tag);
+void noc_run_read(struct remote from, uint32_t to);
+void noc_run_end(void);
+
 void noc_read_long(struct remote from, uint32_t to, uint32_t bytes, uint32_t tag);
 void noc_read_host(uint32_t offset, uint32_t to, uint32_t bytes); /* under TAG_DIRECT */
 bool noc_reads_landed(uint32_t tag);

@@ -15,13 +15,23 @@ uint32_t take_block(enum ring_id ring, uint32_t bytes)
     return address;
 }
 
-void give_back(uint32_t rings)
+static void pop_once_drained(uint32_t rings)
 {
-    if (!ON_UNPACK)
-        return;
     drain();
     for (; rings; rings &= rings - 1)
         ring_pop(__builtin_ctz(rings));
+}
+
+void give_back(uint32_t rings)
+{
+    if (ON_UNPACK)
+        pop_once_drained(rings);
+}
+
+void give_back_after_turn(uint32_t rings)
+{
+    if (ON_PACK)
+        pop_once_drained(rings);
 }
 
 void take_fed_tile(uint32_t dst)

@@ -12,6 +12,10 @@ uint32_t take_block(enum ring_id ring, uint32_t bytes);
 /* All blocks taken from the rings in a mask, once the unpackers have finished. */
 void give_back(uint32_t rings);
 
+/* The same, for blocks that math had used when it ended its last turn. The pack processor does this, so that the
+ * unpackers need not run dry. */
+void give_back_after_turn(uint32_t rings);
+
 /* A tile into Dst. The second reads a core's own where it is, so the job must not have started early. */
 void take_fed_tile(uint32_t dst);
 void take_tile(uint32_t dst, struct value value, uint32_t tile);

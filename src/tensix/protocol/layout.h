@@ -143,7 +143,6 @@ _Static_assert(L1_LAYOUT + sizeof(struct core_layout) <= L1_SCRATCH, "the layout
 struct constants {
     uint32_t identity[FACE_VALUES]; /* shrunk */
     uint32_t zeros[STRIP_ROWS * FACE_SIDE];
-    uint8_t minus_eights[FACE_VALUES / 2]; /* a face of 4-bit weights */
 };
 
 _Static_assert(L1_CONSTANTS + sizeof(struct constants) <= L1_LAYOUT, "the constants outgrew their place in L1");

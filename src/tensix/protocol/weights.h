@@ -23,7 +23,11 @@ enum {
     INTEGER_EXPONENT = 254,
     INT8_UNIT_LOG2 = 121, /* what a code of 1 then stands for */
     INT4_UNIT_LOG2 = 125,
-    BYTE_EXPONENT = 133, /* makes a byte stand for itself */
+
+    /* As an exponent, this makes a byte of scale stand for eight times itself. As two 4-bit weights it is -8 twice,
+     * and the matmul reads the exponents as that too, to sum its inputs. */
+    BYTE_EXPONENT = 0x88,
+    BYTE_UNIT_LOG2 = 3,
 };
 
 struct matrix {

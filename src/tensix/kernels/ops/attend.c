@@ -58,13 +58,11 @@ static void write_visible_counts(const struct query_tile *tile, uint32_t to)
     }
 }
 
-/* One block: the queries' tiles, then the counts. */
-static void feed_queries(const struct gang *gang)
+/* Into a block that has the queries' tiles, and then the counts. */
+static void read_queries(const struct gang *gang, uint32_t block)
 {
     const struct query_tile *tile = &gang->tile;
     uint32_t head_tiles = gang->op.cache.head_tiles;
-    uint32_t tile_bytes = tile->strips * STRIP_BYTES;
-    uint32_t block = feed_open(RING_TILES, queries_bytes(gang));
     uint32_t reads = 0;
     struct span_walk walk = {0};
     for (struct span span = {0}; span_next(&span, tile);) {
@@ -73,10 +71,8 @@ static void feed_queries(const struct gang *gang)
             reads = 2 * head_tiles;
         }
         feed_rows(walk_to_span(&walk, gang, gang->op.queries, span, 0), head_tiles,
-                  block + half_row_offset(span.query, 0), tile_bytes, span.queries);
+                  block + half_row_offset(span.query, 0), tile->strips * STRIP_BYTES, span.queries);
     }
-    write_visible_counts(tile, block + head_tiles * tile_bytes);
-    feed_close(RING_TILES);
 }
 
 static void feed_block(const struct gang *gang, uint32_t index)
@@ -102,6 +98,8 @@ void attend_move(const struct descriptor *descriptor)
     bool keeps = keeps_blocks(&gang);
     struct query_tile unsent = {0};
     for (uint32_t lane, next = 0; next_own_tile(&gang, &lane);) {
+        uint32_t queries = feed_open(RING_TILES, queries_bytes(&gang));
+        write_visible_counts(&gang.tile, queries + gang.op.cache.head_tiles * gang.tile.strips * STRIP_BYTES);
         await_turn();
         next = keeps ? next : lane;
         for (bool has_queries = false; !has_queries || next < live_blocks(&gang.tile); has_queries = true) {
@@ -109,8 +107,11 @@ void attend_move(const struct descriptor *descriptor)
                 feed_block(&gang, next);
                 next += gang.lanes;
             }
-            if (!has_queries)
-                feed_queries(&gang);
+            if (!has_queries) {
+                FEED_UNTIL(feed_has_tag());
+                read_queries(&gang, queries);
+                feed_close(RING_TILES);
+            }
         }
         if (unsent.queries > 0)
             send_output(&gang, &unsent, 0, gang.op.cache.head_tiles);

@@ -199,11 +199,15 @@ ALWAYS_INLINE void scale_faces(uint32_t first_face)
 }
 
 /* The packer takes one tile while the next is made. */
-ALWAYS_INLINE void expand_item(uint32_t format, uint32_t tiles, uint32_t factor, uint32_t to)
+ALWAYS_INLINE void expand_item(uint32_t format, bool is_whole, uint32_t tiles, uint32_t factor, uint32_t to)
 {
     static uint32_t turn;
+    tiles = is_whole ? ITEM_TILES : tiles;
     uint32_t item = take_block(RING_WEIGHTS, item_bytes(format, tiles));
-    pass_scales_from(format, tiles, item, 0);
+    UNROLLED_FOR (uint32_t first = 0; first < ITEM_TILES; first += HALF_ITEM) {
+        pass_scales(format, tiles, item, first);
+        pass_minimums(format, item, first);
+    }
     unpack_inputs_at((uintptr_t)constants->identity, FP32_TO(FORMAT_TF32));
     unpack_input_rows(0, FACE_SIDE + STRIP_ROWS);
     unpack_weights_at(item);
@@ -243,7 +247,7 @@ static void expand_pass(const struct work *work, uint32_t index, uint32_t passes
     FOR_EACH_OWN_ITEM (number, work, pass) {
         uint32_t matrix = number % matrix_count(&work->op);
         uint32_t tiles = tiles_in_item(work->op.in_tiles, number / pass.stripes);
-        SPECIALISED(expand_item, work->op.format, tiles, work->op.matrices[matrix].factor, to);
+        SPECIALISED(expand_item, work->op.format, tiles == ITEM_TILES, tiles, work->op.matrices[matrix].factor, to);
         to += EXPANDED_ITEM_BYTES;
     }
     dst_claim(UNIT_PACKER);
@@ -266,7 +270,7 @@ static void multiply_block(uint32_t block, uint32_t stripes, uint32_t depth)
         for (uint32_t stripe = 0; stripe < stripes; stripe += 2) {
             uint32_t row = stripe * depth * TILE_ROWS + half * (TILE_ROWS / 2);
             if (stripe + 1 < stripes)
-                unpack_weight_halves(row, row + depth * TILE_ROWS);
+                unpack_weight_planes(row, row + depth * TILE_ROWS, TILE_ROWS / 2);
             else
                 unpack_weight_rows(row, TILE_ROWS / 2, UNPACR_HAND_OVER);
             matrix_multiply_block(strips, stripe + 1 < stripes, stripe + 2 >= stripes);

@@ -14,6 +14,15 @@ static void send_row(const struct emit *emit, uint32_t row, uint32_t to)
 
 static struct candidate heap[MAX_TOP_K];
 
+/* Logits from zero up sort as integers do, so once the bar is that high one comparison turns most halves away. */
+static bool may_pass(const uint32_t *logits, uint32_t bar)
+{
+    int32_t greatest = INT32_MIN;
+    UNROLLED_FOR (uint32_t i = 0; i < FACE_SIDE; i++)
+        greatest = MAX(greatest, (int32_t)logits[i]);
+    return bar < rank_of_logit(0) || greatest > (int32_t)logit_of_rank(bar);
+}
+
 /* Tokens come in rising order, so one that only ties is turned away. */
 static void find_greatest(const struct emit *emit, uint32_t row, uint32_t count)
 {
@@ -25,6 +34,8 @@ static void find_greatest(const struct emit *emit, uint32_t row, uint32_t count)
         for (uint32_t half = 0; half < 2; half++) {
             const uint32_t *logits = (const uint32_t *)(own_tile_address(emit->in, index) + half_row_offset(row, half));
             uint32_t first = tile * TILE_SIDE + half * FACE_SIDE;
+            if (!may_pass(logits, bar))
+                continue;
             for (uint32_t i = 0; i < FACE_SIDE; i++) {
                 uint32_t rank = rank_of_logit(logits[i]);
                 if (rank <= bar || rank > most || first + i >= emit->width)

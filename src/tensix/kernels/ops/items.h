@@ -5,15 +5,24 @@
 #include "tensix/kernels/ops/ops.h"
 #include "tensix/protocol/matmul.h"
 
+/* Source B holds the inputs, or the scales, of half an item. */
+enum { HALF_ITEM = ITEM_TILES / 2 };
+
 /* In the 16-bit view, each row eight times over. The first two have a strip for each tile; the factors are one strip
- * each, and fill the gaps in INPUT_SUMS. */
+ * each, and fill gaps in the second half of INPUT_SUMS. */
 enum {
     INPUT_SUMS = ITEM_TILES * DST_STRIP,
     SCALES = DST_16_BIT_VIEW(DST_ROWS - 2 * DST_TILE),
     MINIMUMS = DST_16_BIT_VIEW(DST_ROWS - DST_TILE),
-    SCALE_FACTORS = DST_16_BIT_VIEW(INPUT_SUMS + DST_HALF),
+    SCALE_FACTORS = DST_16_BIT_VIEW(INPUT_SUMS + HALF_ITEM * DST_STRIP + DST_HALF),
     MINIMUM_FACTORS = SCALE_FACTORS + DST_16_BIT_VIEW(DST_STRIP),
 };
+
+/* Of the half that starts with tile `first`. */
+ALWAYS_INLINE uint32_t tiles_in_half(uint32_t tiles, uint32_t first)
+{
+    return MIN(tiles - MIN(first, tiles), HALF_ITEM);
+}
 
 static inline bool has_narrow_weights(uint32_t format)
 {
@@ -36,42 +45,40 @@ static inline struct conversion conversion_of(uint32_t format)
                                     : AS_STORED(FORMAT_BFP4);
 }
 
-/* Runs `function`, which is inline, with the format as a constant, and the tiles too if the item is whole. */
-#define SPECIALISED(function, format, tiles, ...)                    \
+/* Runs `function`, which is inline, with constants for the commonest formats and for whether items are whole. */
+#define SPECIALISED(function, format, is_whole, ...)                 \
     do {                                                             \
         if ((format) == WEIGHTS_INT4_NESTED)                         \
-            function(WEIGHTS_INT4_NESTED, ITEM_TILES, __VA_ARGS__);  \
-        else if ((format) == WEIGHTS_INT8 && (tiles) == ITEM_TILES)  \
-            function(WEIGHTS_INT8, ITEM_TILES, __VA_ARGS__);         \
+            function(WEIGHTS_INT4_NESTED, true, __VA_ARGS__);        \
+        else if ((format) == WEIGHTS_INT8 && (is_whole))             \
+            function(WEIGHTS_INT8, true, __VA_ARGS__);               \
         else                                                         \
-            function(MIN(format, WEIGHTS_INT4), tiles, __VA_ARGS__); \
+            function(MIN(format, WEIGHTS_INT4), false, __VA_ARGS__); \
     } while (0)
 
-/* An item's scales go through source B in parts. Each part is for both unpack and math. */
-enum { SCALE_PARTS = 5 };
+/* ---- Half an item's scales, through source B into Dst. Each function is for both unpack and math. ---- */
 
-ALWAYS_INLINE void pass_scales(uint32_t format, uint32_t tiles, uint32_t item, uint32_t part)
+ALWAYS_INLINE void pass_scales(uint32_t format, uint32_t tiles, uint32_t item, uint32_t first)
 {
-    _Static_assert(MINIMUMS == SCALES + ITEM_TILES * DST_STRIP, "the two are one run of rows");
-    bool is_nested = format == WEIGHTS_INT4_NESTED;
-    uint32_t scales = item + tiles * weight_tile_bytes(format);
-    uint32_t rows = !is_quantised(format) ? 0 : (is_nested ? 4 : 2) * tiles;
-    uint32_t first = part * STRIP_ROWS;
-    if (first < rows) {
-        if (part == 0)
-            unpack_inputs_at(scales, is_nested ? AS_STORED(FORMAT_BFP8) : AS_STORED(FORMAT_FP16));
-        unpack_rows_apart(first, MIN(rows - first, STRIP_ROWS));
-        matrix_broadcast(SCALES + first * STRIP_ROWS, MIN(rows - first, STRIP_ROWS), DST_STRIP);
-    } else if (is_nested) {
-        unpack_inputs_at(scales + NESTED_EXPONENT_BYTES + tiles * TILE_SCALE_BYTES, AS_STORED(FORMAT_FP16));
-        unpack_rows_apart(0, 4);
-        matrix_broadcast(SCALE_FACTORS, 4, MINIMUM_FACTORS - SCALE_FACTORS);
-    }
+    uint32_t rows = 2 * tiles_in_half(tiles, first);
+    if (!is_quantised(format) || rows == 0)
+        return;
+    unpack_inputs_at(item + tiles * weight_tile_bytes(format),
+                     format == WEIGHTS_INT4_NESTED ? AS_STORED(FORMAT_BFP8) : AS_STORED(FORMAT_FP16));
+    unpack_rows_apart(2 * first, rows);
+    matrix_broadcast(SCALES + first * DST_STRIP, rows, DST_STRIP);
 }
 
-ALWAYS_INLINE void pass_scales_from(uint32_t format, uint32_t tiles, uint32_t item, uint32_t first_part)
+/* Straight after the scales. The factors come with the second half. */
+ALWAYS_INLINE void pass_minimums(uint32_t format, uint32_t item, uint32_t first)
 {
-    uint32_t parts = format == WEIGHTS_INT4_NESTED ? SCALE_PARTS : 2;
-    UNROLLED_FOR (uint32_t part = first_part; part < parts; part++)
-        pass_scales(format, tiles, item, part);
+    if (format != WEIGHTS_INT4_NESTED)
+        return;
+    unpack_rows_apart(2 * (ITEM_TILES + first), 2 * HALF_ITEM);
+    matrix_broadcast(MINIMUMS + first * DST_STRIP, 2 * HALF_ITEM, DST_STRIP);
+    if (first == 0)
+        return;
+    unpack_inputs_at(item + item_bytes(format, ITEM_TILES) - 2 * TILE_SCALE_BYTES, AS_STORED(FORMAT_FP16));
+    unpack_rows_apart(0, 4);
+    matrix_broadcast(SCALE_FACTORS, 4, MINIMUM_FACTORS - SCALE_FACTORS);
 }

@@ -1,5 +1,5 @@
 /* The matmul of a narrow step. Weights stream past as they are stored: the matrix unit multiplies a strip of inputs by
- * an item's integers, tile by tile, and the vector unit scales the products and adds them up. */
+ * half an item's integers, tile by tile, while the vector unit scales the other half's products and adds them up. */
 #include "tensix/kernels/feed.h"
 #include "tensix/kernels/ops/items.h"
 #include "tensix/kernels/ops/ops.h"
@@ -57,7 +57,7 @@ static void feed_input(const struct matmul *matmul)
             later.address += strip * STRIP_BYTES;
             feed_tiles(&later, tiles, to + strip * tiles * STRIP_BYTES, STRIP_BYTES);
         }
-        feed_part_of(matmul->in_tiles, &walk, tiles, to, STRIP_BYTES);
+        feed_live_rows(&walk, tiles, to, STRIP_BYTES);
         feed_close(RING_BULK);
     }
 }
@@ -73,46 +73,43 @@ void matmul_move(const struct descriptor *descriptor)
     }
 }
 
-/* ---- Multiplying a strip of inputs by an item. Source B holds four of their tiles at a time. ---- */
+/* ---- Multiplying a strip of inputs by the half of an item that starts with tile `first` ---- */
 
-enum { HALF_ITEM = ITEM_TILES / 2 };
-
+/* A face of them: an item's exponents, twice over. */
 ALWAYS_INLINE void unpack_minus_eights(void)
 {
-    unpack_weights_at((uintptr_t)constants->minus_eights);
-    unpack_weight_rows(0, FACE_SIDE, UNPACR_HAND_OVER);
+    _Static_assert(2 * NESTED_EXPONENT_BYTES == FACE_VALUES / 2, "they are half a face");
+    unpack_weight_planes(ITEM_TILES * TILE_ROWS, ITEM_TILES * TILE_ROWS, FACE_SIDE / 2);
 }
 
 /* In this order the unpackers are ahead of the matrix unit wherever the source registers have room. */
-ALWAYS_INLINE void unpack_item(uint32_t format, uint32_t tiles, uint32_t item, uint32_t inputs)
+ALWAYS_INLINE void unpack_half(uint32_t format, uint32_t tiles, uint32_t item, uint32_t inputs, uint32_t first)
 {
+    uint32_t count = tiles_in_half(tiles, first);
+    pass_scales(format, tiles, item, first);
+    if (first == 0)
+        unpack_weights_at(item);
+    unpack_weight_tile(first);
+    pass_minimums(format, item, first);
     unpack_inputs_at(inputs, FP32_TO(FORMAT_TF32));
-    unpack_input_rows(0, MIN(tiles, HALF_ITEM) * DST_STRIP);
+    if (job.quads == 1)
+        unpack_first_quads(first, count);
+    else
+        unpack_input_rows(first * DST_STRIP, count * DST_STRIP);
+    UNROLLED_FOR (uint32_t tile = 1; tile < HALF_ITEM; tile++)
+        if (tile < count)
+            unpack_weight_tile(first + tile);
     if (format == WEIGHTS_INT4_NESTED)
         unpack_minus_eights();
-    unpack_weights_at(item);
-    UNROLLED_FOR (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
-        if (tile < tiles)
-            unpack_weight_tile(tile);
-        if (tile == 0 && tiles > HALF_ITEM)
-            unpack_input_rows(HALF_ITEM * DST_STRIP, (tiles - HALF_ITEM) * DST_STRIP);
-        if (tile == HALF_ITEM + 1)
-            pass_scales(format, tiles, item, 0);
-    }
-    if (format == WEIGHTS_INT4_NESTED)
-        unpack_minus_eights();
-    pass_scales_from(format, tiles, item, 1);
 }
 
 /* Unquantised tiles need no scales, and so share one product. */
-ALWAYS_INLINE void multiply_item(uint32_t format, uint32_t tiles)
+ALWAYS_INLINE void multiply_half(uint32_t format, uint32_t tiles, uint32_t first)
 {
-    if (format == WEIGHTS_INT4_NESTED)
-        matrix_multiply_all_by_face(INPUT_SUMS);
-    for (uint32_t tile = 0; tile < tiles; tile++) {
-        if (tile == HALF_ITEM)
-            matrix_release_inputs();
-        dst_origin(PRODUCTS + (is_quantised(format) ? tile * DST_STRIP : 0));
+    pass_scales(format, tiles, 0, first);
+    pass_minimums(format, 0, first);
+    for (uint32_t tile = 0; tile < tiles_in_half(tiles, first); tile++) {
+        dst_origin(PRODUCTS + (first + (is_quantised(format) ? tile : 0)) * DST_STRIP);
         if (has_narrow_weights(format))
             matrix_multiply_tile(2);
         else
@@ -120,12 +117,11 @@ ALWAYS_INLINE void multiply_item(uint32_t format, uint32_t tiles)
     }
     dst_origin(0);
     if (format == WEIGHTS_INT4_NESTED)
-        matrix_multiply_all_by_face(INPUT_SUMS + HALF_ITEM * DST_STRIP);
+        matrix_multiply_all_by_face(INPUT_SUMS + first * DST_STRIP);
     matrix_release_inputs();
-    pass_scales_from(format, tiles, 0, 0);
 }
 
-/* ---- Folding an item's products into a quad of sums. Each product is left at zero. ---- */
+/* ---- Folding those products into a quad of sums. Each product is left at zero. ---- */
 
 /* Some of the sums' parts += V4 and on, times the factor. */
 ALWAYS_INLINE void add_to_sums(uint32_t sums, uint32_t factor, uint32_t first_part, uint32_t parts)
@@ -140,21 +136,21 @@ ALWAYS_INLINE void add_to_sums(uint32_t sums, uint32_t factor, uint32_t first_pa
         v_store(part_offset(first_part + i), V4 + i);
 }
 
-ALWAYS_INLINE void fold_plain(uint32_t sums, uint32_t factor)
+ALWAYS_INLINE void fold_plain(uint32_t sums, uint32_t factor, uint32_t first)
 {
-    v_load_quad(V4, PRODUCTS);
+    v_load_quad(V4, PRODUCTS + first * DST_STRIP);
     FOR_EACH_PART (part)
-        v_store(PRODUCTS + part_offset(part), V_ZERO);
+        v_store(PRODUCTS + first * DST_STRIP + part_offset(part), V_ZERO);
     add_to_sums(sums, factor, 0, QUAD_PARTS);
 }
 
-ALWAYS_INLINE void fold_scaled(uint32_t sums, uint32_t factor, uint32_t tiles)
+ALWAYS_INLINE void fold_scaled(uint32_t sums, uint32_t factor, uint32_t first, uint32_t count)
 {
-    UNROLLED_FOR (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
-        if (tile > 0 && tile >= tiles)
+    UNROLLED_FOR (uint32_t tile = 0; tile < HALF_ITEM; tile++) {
+        if (tile > 0 && tile >= count)
             break;
         FOR_EACH_PART (part) {
-            uint32_t at = tile * DST_STRIP + part_offset(part);
+            uint32_t at = (first + tile) * DST_STRIP + part_offset(part);
             v_load(V0, PRODUCTS + at);
             v_load_fp16(V1, SCALES + at);
             v_store(PRODUCTS + at, V_ZERO);
@@ -164,12 +160,20 @@ ALWAYS_INLINE void fold_scaled(uint32_t sums, uint32_t factor, uint32_t tiles)
     add_to_sums(sums, factor, 0, QUAD_PARTS);
 }
 
-/* With s = -8 times a tile's sum of inputs, its share is scale_factor * scale * (product - s) +
- * minimum_factor * minimum * s / 8. The two terms take twice the registers, so this does half a quad. */
-ALWAYS_INLINE void fold_nested_half(uint32_t rows, uint32_t sums, uint32_t factor, uint32_t first_part)
+/* Where V4 to V7 wait for an item's second half: the gaps in the first half of INPUT_SUMS. */
+ALWAYS_INLINE uint32_t carried(uint32_t first_part, uint32_t i)
 {
-    dst_origin(rows);
-    UNROLLED_FOR (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
+    return INPUT_SUMS + (first_part + i / 2) * DST_STRIP + DST_HALF + i % 2 * ODD_COLUMNS;
+}
+
+/* With s = -8 times a tile's sum of inputs, its share is scale_factor * scale * (product - s) +
+ * minimum_factor * minimum * s / 8. The two terms take twice the registers, so this does two parts of a quad. */
+ALWAYS_INLINE void fold_nested(uint32_t sums, uint32_t factor, uint32_t first, uint32_t first_part)
+{
+    if (first > 0)
+        UNROLLED_FOR (uint32_t i = 0; i < 4; i++)
+            v_load(V4 + i, carried(first_part, i));
+    UNROLLED_FOR (uint32_t tile = first; tile < first + HALF_ITEM; tile++) {
         v_load(V1, INPUT_SUMS + tile * DST_STRIP);
         if (first_part > 0)
             v_store(INPUT_SUMS + tile * DST_STRIP, V_ZERO);
@@ -184,6 +188,11 @@ ALWAYS_INLINE void fold_nested_half(uint32_t rows, uint32_t sums, uint32_t facto
             v_multiply_add(V6 + i, V1, V3, tile == 0 ? V_ZERO : V6 + i);
         }
     }
+    if (first == 0) {
+        UNROLLED_FOR (uint32_t i = 0; i < 4; i++)
+            v_store(carried(first_part, i), V4 + i);
+        return;
+    }
     v_set(V0, 0.125F);
     UNROLLED_FOR (uint32_t i = 0; i < 2; i++) {
         v_load_fp16(V3, MINIMUM_FACTORS + part_offset(first_part + i));
@@ -196,56 +205,65 @@ ALWAYS_INLINE void fold_nested_half(uint32_t rows, uint32_t sums, uint32_t facto
     add_to_sums(sums, factor, first_part, 2);
 }
 
-ALWAYS_INLINE void fold_item(uint32_t format, uint32_t tiles, uint32_t quads, uint32_t sums, uint32_t factor)
+ALWAYS_INLINE void fold_half(uint32_t format, uint32_t tiles, uint32_t first, uint32_t quads, uint32_t sums,
+                             uint32_t factor)
 {
     for (uint32_t rows = 0; rows < quads * QUAD_ROWS; rows += QUAD_ROWS) {
-        if (format == WEIGHTS_INT4_NESTED) {
-            fold_nested_half(rows, sums + rows, factor, 0);
-            fold_nested_half(rows, sums + rows, factor, 2);
-            continue;
-        }
         dst_origin(rows);
-        if (is_quantised(format))
-            fold_scaled(sums + rows, factor, tiles);
-        else
-            fold_plain(sums + rows, factor);
+        if (format == WEIGHTS_INT4_NESTED) {
+            fold_nested(sums + rows, factor, first, 0);
+            dst_origin(rows);
+            fold_nested(sums + rows, factor, first, 2);
+        } else if (is_quantised(format)) {
+            fold_scaled(sums + rows, factor, first, tiles_in_half(tiles, first));
+        } else {
+            fold_plain(sums + rows, factor, first);
+        }
     }
     dst_origin(0);
 }
 
+/* Each half of an item is a turn, even one with no tiles, so that a half's part of Dst is free when its turn comes. */
 ALWAYS_INLINE void add_item(uint32_t format, uint32_t tiles, uint32_t item, uint32_t inputs, uint32_t sums,
                             uint32_t factor)
 {
     for (uint32_t quad = 0; quad < job.quads; quad += 2, inputs += tiles * STRIP_BYTES, sums += DST_STRIP) {
-        if (ON_UNPACK)
-            unpack_item(format, tiles, item, inputs);
-        if (ON_MATH) {
-            multiply_item(format, tiles);
-            dst_switch_units();
-            fold_item(format, tiles, MIN(job.quads - quad, 2), sums, factor);
-            dst_switch_units();
+        UNROLLED_FOR (uint32_t first = 0; first < ITEM_TILES; first += HALF_ITEM) {
+            turn_begin();
+            if (first < tiles && ON_UNPACK)
+                unpack_half(format, tiles, item, inputs, first);
+            if (first < tiles && ON_MATH)
+                multiply_half(format, tiles, first);
+            if (first < tiles && ON_PACK)
+                fold_half(format, tiles, first, MIN(job.quads - quad, 2), sums, factor);
+            turn_end_once_idle();
         }
+    }
+}
+
+/* Between items the unpackers have only what is queued, so this loop is kept short. */
+ALWAYS_INLINE void add_items(uint32_t format, bool are_whole, const struct matmul *matmul, enum ring_id ring,
+                             bool keeps_input)
+{
+    uint32_t matrices = matrix_count(matmul);
+    FOR_EACH_ITEM (index, matmul, first_item(matmul)) {
+        uint32_t tiles = are_whole ? ITEM_TILES : tiles_in_item(matmul->in_tiles, index);
+        uint32_t inputs = take_block(RING_BULK, tiles * job_bytes());
+        for (uint32_t matrix = 0; matrix < matrices; matrix++)
+            add_item(format, tiles, take_block(ring, item_bytes(format, tiles)), inputs, SUMS + matrix * DST_TILE,
+                     matmul->matrices[matrix].factor);
+        give_back_after_turn(1U << ring | !keeps_input << RING_BULK);
     }
 }
 
 static void multiply_stripe(const struct matmul *matmul, enum ring_id ring, bool keeps_input)
 {
-    uint32_t format = matmul->format;
-    uint32_t matrices = matrix_count(matmul);
-    for (uint32_t matrix = 0; matrix < matrices; matrix++)
+    for (uint32_t matrix = 0; matrix < matrix_count(matmul); matrix++)
         dst_clear(SUMS + matrix * DST_TILE, job.strips);
     matrix_claim(PATTERN_TILES);
-    unpack_weights_as(conversion_of(format));
-    FOR_EACH_ITEM (index, matmul, first_item(matmul)) {
-        uint32_t tiles = tiles_in_item(matmul->in_tiles, index);
-        uint32_t inputs = take_block(RING_BULK, tiles * job_bytes());
-        for (uint32_t matrix = 0; matrix < matrices; matrix++) {
-            uint32_t item = take_block(ring, item_bytes(format, tiles));
-            SPECIALISED(add_item, format, tiles, item, inputs, SUMS + matrix * DST_TILE,
-                        matmul->matrices[matrix].factor);
-        }
-        give_back(1U << ring | !keeps_input << RING_BULK);
-    }
+    unpack_weights_as(conversion_of(matmul->format));
+    SPECIALISED(add_items, matmul->format, matmul->in_tiles % ITEM_TILES == 0, matmul, ring, keeps_input);
+    dst_claim(UNIT_PACKER);
 }
 
 void matmul_compute(const struct descriptor *descriptor)
@@ -253,9 +271,7 @@ void matmul_compute(const struct descriptor *descriptor)
     struct matmul matmul = matmul_decode(descriptor);
     struct ring_place input = ring_ends[RING_BULK].place;
     bool keeps = keeps_input(&matmul);
-    dst_clear(PRODUCTS, matmul.format == WEIGHTS_INT4_NESTED ? 2 * ITEM_TILES
-                        : is_quantised(matmul.format)        ? ITEM_TILES
-                                                             : 1);
+    dst_clear(PRODUCTS, matmul.format == WEIGHTS_INT4_NESTED ? 2 * ITEM_TILES : ITEM_TILES);
     FOR_EACH_OWN_TILE (index, tile, matmul.out, matmul.out_tiles) {
         if (keeps)
             ring_ends[RING_BULK].place = input;
@@ -268,5 +284,5 @@ void matmul_compute(const struct descriptor *descriptor)
             dst_swiglu(SUMS, SUMS + DST_TILE, job.quads);
         put_tile(matmul.out, index, SUMS);
     }
-    give_back(1 << RING_BULK);
+    give_back_after_turn(1 << RING_BULK);
 }

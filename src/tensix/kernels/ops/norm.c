@@ -49,8 +49,8 @@ void norm_move(const struct descriptor *descriptor)
         tiles = batch_tiles(&norm, first);
         uint32_t to = feed_open(RING_BULK, tiles * bytes);
         uint32_t before_wrap = MIN(tiles, norm.summed_tiles - MIN(start + first, norm.summed_tiles));
-        feed_part_of(norm.summed_tiles, &late, before_wrap, to, bytes);
-        feed_part_of(norm.summed_tiles, &early, tiles - before_wrap, to + before_wrap * bytes, bytes);
+        feed_live_rows(&late, before_wrap, to, bytes);
+        feed_live_rows(&early, tiles - before_wrap, to + before_wrap * bytes, bytes);
         feed_close(RING_BULK);
     }
     FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles)

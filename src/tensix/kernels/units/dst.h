@@ -38,14 +38,15 @@ ALWAYS_INLINE void dst_switch_units(void)
  * between helpers. */
 ALWAYS_INLINE void dst_origin(uint32_t row)
 {
-    if (ON_MATH)
+    if (!ON_UNPACK)
         configure_thread(THREAD_DST_OFFSET, row);
 }
 
 /* In the 16-bit view, the first of the rows that share their storage with those from `dst`, a multiple of 8. */
 #define DST_16_BIT_VIEW(dst) (2 * (dst))
 
-/* ---- Turns: while math has Dst, it can pass things to pack, two at a time ---- */
+/* ---- Turns: while math has Dst, it can pass things to pack, two at a time. Pack may drive the vector unit in its
+ * turns, if math does not. To claim Dst for the packer waits for them all. ---- */
 
 enum { TURNS = 2, SEMAPHORE_FREE_TURNS = 4, SEMAPHORE_FULL_TURNS };
 
@@ -71,4 +72,11 @@ ALWAYS_INLINE void turn_end(void)
 {
     if (!ON_UNPACK)
         push(SEMPOST, semaphore_field(ON_MATH ? SEMAPHORE_FULL_TURNS : SEMAPHORE_FREE_TURNS));
+}
+
+ALWAYS_INLINE void turn_end_once_idle(void)
+{
+    if (!ON_UNPACK)
+        stall_until_idle(ON_MATH ? IDLE_MATRIX : IDLE_VECTOR);
+    turn_end();
 }

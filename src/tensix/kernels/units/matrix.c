@@ -28,8 +28,16 @@ static const struct address_mode {
                       [COPY_PHASE] = {NEXT_FACE | STEP_B_CLEAR, ONE_PHASE}},
 };
 
+/* Pack has row counters too, for when it drives the vector unit. */
 void matrix_start(void)
 {
+    if (ON_UNPACK)
+        return;
+    for (uint32_t mode = 0; mode < MODES; mode++)
+        configure_thread(THREAD_BIAS_STEPS + mode, 0);
+    configure_thread(THREAD_SOURCE_STEPS, 0);
+    configure_thread(THREAD_DST_STEPS, 0);
+    push(SETRWC, SETRWC_ALL_COUNTERS);
     if (!ON_MATH)
         return;
     configure_thread(THREAD_IGNORE_A_FORMAT, 0);
@@ -39,11 +47,6 @@ void matrix_start(void)
     configure(CONFIG_ARITHMETIC, arithmetic_word(FORMAT_FP32), IDLE_MATRIX);
     configure(CONFIG_ZERO_FLAGS_AND_RELU, 0, IDLE_MATRIX);
     configure(CONFIG_DST_ACCESS, 0, IDLE_MATRIX);
-    for (uint32_t mode = 0; mode < MODES; mode++)
-        configure_thread(THREAD_BIAS_STEPS + mode, 0);
-    configure_thread(THREAD_SOURCE_STEPS, 0);
-    configure_thread(THREAD_DST_STEPS, 0);
-    push(SETRWC, SETRWC_ALL_COUNTERS);
 }
 
 void matrix_claim(enum pattern pattern)

@@ -44,11 +44,11 @@ ALWAYS_INLINE void unpack_weight_tile(uint32_t tile)
     unpack_weight_rows(tile * TILE_ROWS, TILE_ROWS, UNPACR_HAND_OVER);
 }
 
-/* Half of each of two bfloat16 tiles. */
-ALWAYS_INLINE void unpack_weight_halves(uint32_t first, uint32_t second)
+/* Two runs of rows, one after the other: each half a bfloat16 tile, or half a face of 4-bit weights. */
+ALWAYS_INLINE void unpack_weight_planes(uint32_t first, uint32_t second, uint32_t rows)
 {
-    unpack_weight_rows(first, TILE_ROWS / 2, UNPACR_NEXT_OUTPUT_PLANE);
-    unpack_weight_rows(second, TILE_ROWS / 2, UNPACR_HAND_OVER);
+    unpack_weight_rows(first, rows, UNPACR_NEXT_OUTPUT_PLANE);
+    unpack_weight_rows(second, rows, UNPACR_HAND_OVER);
     if (ON_UNPACK)
         clear_counters(SETADCZW, COUNTERS_UNPACKER_A);
 }
@@ -76,6 +76,21 @@ ALWAYS_INLINE void unpack_input_rows(uint32_t first, uint32_t rows)
     set_input_row(COUNTERS_UNPACKER_B, first);
     set_value_count(COUNTERS_UNPACKER_B, rows * FACE_SIDE);
     push(UNPACR, UNPACK | UNPACR_B | UNPACR_HAND_OVER);
+}
+
+/* The first quad of each of up to four strips. The other rows of source B are left stale. */
+ALWAYS_INLINE void unpack_first_quads(uint32_t first_strip, uint32_t strips)
+{
+    if (!ON_UNPACK)
+        return;
+    set_value_count(COUNTERS_UNPACKER_B, QUAD_ROWS * FACE_SIDE);
+    UNROLLED_FOR (uint32_t half = 0; half < 2 * TILE_STRIPS; half++) {
+        if (half >= 2 * strips)
+            break;
+        set_input_row(COUNTERS_UNPACKER_B, first_strip * DST_STRIP + half * DST_HALF);
+        push(UNPACR, UNPACK | UNPACR_B | (half + 1 < 2 * strips ? UNPACR_NEXT_OUTPUT_PLANE : UNPACR_HAND_OVER));
+    }
+    clear_counters(SETADCZW, COUNTERS_UNPACKER_B);
 }
 
 /* Up to eight rows into every eighth row of source B, for matrix_broadcast. */
