@@ -1,9 +1,9 @@
 # In the order of the processors' indices.
 set(processor_mains mover.c compute.c compute.c compute.c fetcher.c)
 set(shared_sources
-    start.c job.c noc.c ring.c feed.c operands.c hub.c
+    start.c job.c noc.c ring.c feed.c operands.c hub.c column.c
     units/dst.c units/unpack.c units/matrix.c units/vector.c units/pack.c
-    ops/rows.c ops/norm.c ops/matmul.c ops/blocked.c ops/elementwise.c ops/rope.c
+    ops/rows.c ops/norm.c ops/matmul.c ops/blocked.c ops/expand.c ops/elementwise.c ops/rope.c
     ops/append.c ops/gang.c ops/attend.c ops/merge.c ops/emit.c)
 list(TRANSFORM processor_mains PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)
 list(TRANSFORM shared_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)

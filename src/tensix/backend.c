@@ -22,7 +22,7 @@ ingot_status tensix_open(const struct backend *backend, struct link *link, struc
     struct device_info *info = &tensix->device.info;
     (void)snprintf(info->description, sizeof info->description, "Blackhole on %s, %u cores, %u DRAM banks", link->name,
                    card.grid.n_cores, card.grid.n_banks);
-    info->max_rows = MAX_TEAMS * WIDE_STRIPS * STRIP_ROWS;
+    info->max_rows = WIDE_TEAMS * WIDE_STRIPS * STRIP_ROWS;
     info->exact_rows = TILE_SIDE;
     info->max_top_k = MAX_TOP_K;
     info->free_rows = STRIP_ROWS;

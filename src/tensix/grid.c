@@ -5,7 +5,6 @@ enum {
     NOC_WIDTH = 17,
     NOC_HEIGHT = 12,
     CORE_COLUMNS = 14,
-    CORE_ROWS = MAX_TEAMS,
     FIRST_CORE_ROW = 2,
     WEST_COLUMNS = 7, /* from x = 1; the others start after a gap of two */
 
@@ -137,11 +136,17 @@ static struct crew narrow_crew(const struct grid *grid, uint32_t cores_used, uin
     return crew;
 }
 
+/* NoC 0 runs down a column, and NoC 1 up. */
+static uint32_t team_of_row(uint32_t row)
+{
+    return row == 0 ? WIDE_TEAMS + NOC_MEMORY : row == CORE_ROWS - 1 ? WIDE_TEAMS + NOC_CORES : row - 1;
+}
+
 static struct crew wide_crew(const struct grid *grid, uint32_t core)
 {
-    struct crew crew = {.teams = CORE_ROWS, .members = grid->n_cores / CORE_ROWS};
+    struct crew crew = {.teams = WIDE_TEAMS, .members = grid->n_cores / CORE_ROWS};
     for (uint32_t other = 0; other < grid->n_cores; other++) {
-        uint32_t team = COORDINATE_Y(grid->cores[other]) - FIRST_CORE_ROW;
+        uint32_t team = team_of_row(COORDINATE_Y(grid->cores[other]) - FIRST_CORE_ROW);
         uint32_t x = COORDINATE_X(grid->cores[other]);
         uint32_t member = x <= WEST_COLUMNS ? x - 1 : x - 3;
         crew.routes[team * crew.members + member] = route(grid, core, other);

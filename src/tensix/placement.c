@@ -9,14 +9,12 @@ enum {
     KIB = 1 << 10,
     TILE_RING_BYTES = 2 * MOST_QUERY_BYTES,
     RESULT_RING_BYTES = 32 * KIB,
-    LEAST_WEIGHT_RING_BYTES = 4 * ITEM_TILES * TILE_BYTES,
     LEAST_BULK_RING_BYTES = 96 * KIB,
 
     /* What the rings aim for. */
     NARROW_BULK_RING_BYTES = 144 * KIB,   /* an input of 4,096 columns, to be read again for each output tile */
     NARROW_WEIGHT_RING_BYTES = 512 * KIB, /* the rest keeps weights for good */
-    WIDE_WEIGHT_RING_BYTES = 208 * KIB,   /* a core's share of a long pass */
-    WIDE_BULK_RING_BYTES = 352 * KIB,     /* one KV head of a whole step */
+    WIDE_BULK_RING_BYTES = 544 * KIB,     /* the same, for a team's rows */
 };
 
 struct placer {
@@ -73,20 +71,14 @@ static uint32_t least_bulk_bytes(const struct placer *p)
     return bytes;
 }
 
-static uint32_t least_expanded_bytes(const struct schedule *schedule)
+/* Twice an item of a gate and of its partner, in the widest format. */
+static uint32_t least_weight_bytes(const struct placer *p)
 {
-    uint32_t bytes = 0;
-    for (const struct task *task = schedule->tasks; task < schedule->tasks + schedule->n_tasks; task++)
-        if (task->op == DO_BLOCKED_MATMUL)
-            bytes = MAX(bytes, expanded_bytes(task->in[0]->tiles, MAX_TEAMS));
-    return bytes;
-}
-
-static void grow(uint32_t *bytes, uint32_t aim, uint32_t *spare)
-{
-    uint32_t more = MIN(MAX(aim, *bytes) - *bytes, *spare);
-    *bytes += more;
-    *spare -= more;
+    uint32_t bytes = item_bytes(WEIGHTS_INT8, ITEM_TILES);
+    for (uint32_t i = 0; i < p->plan->n_ops; i++)
+        if (p->plan->ops[i].kind == OP_MATMUL)
+            bytes = MAX(bytes, item_bytes(p->placement->storage.ops[i].encoding.format, ITEM_TILES));
+    return 4 * bytes;
 }
 
 /* Returns how much of L1 the mode needs at least. If it has that, the weight ring comes last, with all that is left. */
@@ -97,20 +89,16 @@ static uint64_t cut_mode_l1(struct placer *p, enum mode mode)
     uint64_t end = p->end;
     layout->values = take(&end, schedule->l1_bytes);
     layout->rings[RING_TILES] = take(&end, TILE_RING_BYTES);
-    layout->rings[RING_RESULTS] = take(&end, RESULT_RING_BYTES);
-    uint32_t bulk = least_bulk_bytes(p), expanded = least_expanded_bytes(schedule), weights = LEAST_WEIGHT_RING_BYTES;
-    uint64_t least = end + bulk + expanded + weights;
+    uint32_t expanded = mode == WIDE ? EXPANDED_RING_BYTES : 0;
+    uint64_t besides_bulk = end + RESULT_RING_BYTES + (uint64_t)EXPANDERS * expanded + least_weight_bytes(p);
+    uint64_t least = besides_bulk + least_bulk_bytes(p);
     if (least > L1_BYTES)
         return least;
-    uint32_t spare = (uint32_t)(L1_BYTES - least);
-    grow(&bulk, NARROW_BULK_RING_BYTES, &spare);
-    if (mode == WIDE) {
-        grow(&weights, WIDE_WEIGHT_RING_BYTES, &spare);
-        grow(&bulk, WIDE_BULK_RING_BYTES, &spare);
-        grow(&expanded, 2 * expanded, &spare);
-    }
-    layout->rings[RING_BULK] = take(&end, bulk);
-    layout->expanded = take(&end, expanded);
+    uint32_t aim = MAX(mode == WIDE ? WIDE_BULK_RING_BYTES : NARROW_BULK_RING_BYTES, least_bulk_bytes(p));
+    layout->rings[RING_BULK] = take(&end, MIN(aim, L1_BYTES - besides_bulk));
+    layout->rings[RING_RESULTS] = take(&end, RESULT_RING_BYTES);
+    for (uint32_t expander = 0; expander < EXPANDERS; expander++)
+        layout->rings[RING_EXPANDED + expander] = take(&end, expanded);
     layout->rings[RING_WEIGHTS] = take(&end, L1_BYTES - end);
     return least;
 }
@@ -122,6 +110,17 @@ static void keep_weights(struct placed_core *core)
     uint32_t kept = queue_keep_weights(&core->queues[NARROW], &core->layout.crews[NARROW], room);
     rings[RING_WEIGHTS].bytes -= kept;
     rings[RING_KEPT] = (struct region){L1_BYTES - kept, kept};
+}
+
+/* What the teams receive in is free on an expander: half for the weights to come, and half for those expanded. */
+static void make_room_to_expand(struct core_layout *layout)
+{
+    struct region *rings = layout->modes[WIDE].rings;
+    if (!is_expander(&layout->crews[WIDE]))
+        return;
+    rings[RING_RESULTS].bytes += rings[RING_EXPANDED].bytes;
+    rings[RING_WEIGHTS].address -= rings[RING_EXPANDED + 1].bytes;
+    rings[RING_WEIGHTS].bytes += rings[RING_EXPANDED + 1].bytes;
 }
 
 /* ---- Cores ---- */
@@ -153,6 +152,7 @@ static ingot_status place_core(struct placer *p, uint32_t index, ingot_error *er
             p->placement->arrivals[mode][descriptor->phase] += (descriptor->flags & FLAG_ARRIVES) != 0;
     }
     keep_weights(core);
+    make_room_to_expand(&core->layout);
     return INGOT_OK;
 }
 

@@ -43,7 +43,8 @@ static struct descriptor describe_norm(const struct queue_source *source, const 
     return norm_encode(DO_NORM, norm);
 }
 
-static struct descriptor describe_matmul(const struct queue_source *source, const struct task *task)
+static struct descriptor describe_matmul(const struct queue_source *source, const struct task *task,
+                                         enum descriptor_op op)
 {
     const struct stored *stored = stored_for(source, task);
     struct matmul matmul = {
@@ -57,7 +58,7 @@ static struct descriptor describe_matmul(const struct queue_source *source, cons
     };
     for (uint32_t i = 0; i < matrix_count(&matmul); i++)
         matmul.matrices[i] = (struct matrix){stored[i].stripes, bits_of_float(encoding_factor(stored[i].encoding))};
-    return matmul_encode(task->op, matmul);
+    return matmul_encode(op, matmul);
 }
 
 static struct descriptor describe(const struct queue_source *source, const struct task *task)
@@ -65,7 +66,7 @@ static struct descriptor describe(const struct queue_source *source, const struc
     if (task->op == DO_NORM)
         return describe_norm(source, task);
     if (task->op == DO_MATMUL || task->op == DO_BLOCKED_MATMUL)
-        return describe_matmul(source, task);
+        return describe_matmul(source, task, task->op);
     struct value out = value_if_any(source, task->out);
     struct value a = value_if_any(source, task->in[0]);
     struct value b = value_if_any(source, task->in[1]);
@@ -145,8 +146,12 @@ static void enqueue_own_tiles(const struct queue_source *source, const struct co
 {
     const struct crew *crew = &layout->crews[task->is_head ? NARROW : source->mode];
     const struct slot *owned = task->op == DO_APPEND || task->op == DO_EMIT ? task->in[0] : task->out;
-    if (crew->member < crew->members && own_share(crew, owned->value, owned->tiles).count > 0)
+    if (crew->member >= crew->members || own_share(crew, owned->value, owned->tiles).count == 0)
+        return;
+    if (!is_expander(crew))
         enqueue(queue, describe(source, task), task);
+    else if (task->op == DO_BLOCKED_MATMUL)
+        enqueue(queue, describe_matmul(source, task, DO_EXPAND), task);
 }
 
 size_t most_descriptors(const struct queue_source *source, const struct core_layout *layout)

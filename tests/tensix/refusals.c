@@ -120,7 +120,7 @@ static void test_unknown_flags(void **state)
 {
     struct bench bench = start(state, NARROW, 96);
     for (enum descriptor_op op = 0; op < DESCRIPTOR_OP_COUNT; op++) {
-        if (op == DO_SQUARES || op == DO_BLOCKED_MATMUL)
+        if (op == DO_SQUARES || op == DO_BLOCKED_MATMUL || op == DO_EXPAND)
             continue;
         provoke_by_flag(&bench, op);
     }
@@ -195,16 +195,17 @@ static void test_wide_descriptors(void **state)
             provoke_by_flag(&bench, op);
     struct target blocked = find(&bench, DO_BLOCKED_MATMUL, 0);
     provoke(&bench, blocked, matmul_encode(DO_MATMUL, matmul_decode(&blocked.descriptor)), "an unknown flag");
+    provoke(&bench, blocked, matmul_encode(DO_EXPAND, matmul_decode(&blocked.descriptor)), "an unknown flag");
     PROVOKE(&bench, DO_SQUARES, squares, fields.tiles = 0, "a length of zero");
 }
 
-/* The same member of every other team needs its share of the weights, pass after pass and in every later matmul. */
+/* An expander waits for its column's teams and they for it, pass after pass and in every later matmul. */
 static void test_a_blocked_matmul_that_others_wait_for(void **state)
 {
     struct bench bench = start(state, WIDE, 800);
-    for (uint32_t nth = 0; nth < 4; nth++)
-        provoke(&bench, find(&bench, DO_BLOCKED_MATMUL, nth), matmul_encode(DO_BLOCKED_MATMUL, (struct matmul){0}),
-                "matmul: a length of zero");
+    for (enum descriptor_op op = DO_BLOCKED_MATMUL; op <= DO_EXPAND; op++)
+        for (uint32_t nth = 0; nth < 4; nth++)
+            provoke(&bench, find(&bench, op, nth), matmul_encode(op, (struct matmul){0}), ": a length of zero");
 }
 
 /* ---- Bad step records ---- */

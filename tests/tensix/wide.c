@@ -1,8 +1,8 @@
-/* Steps of 33 to 640 rows, which the grid takes as ten teams. */
+/* Steps of 33 to 512 rows, which the grid takes as eight teams. */
 #include "tensix/fixture.h"
 #include "tensix/protocol/matmul.h"
 
-enum { TOKENS = 67, MOST_ROWS = 640, BLOCKS = 32, CONTEXT = BLOCKS * BLOCK_POSITIONS };
+enum { TOKENS = 67, MOST_ROWS = 512, BLOCKS = 32, CONTEXT = BLOCKS * BLOCK_POSITIONS };
 
 static const uint32_t blocks[BLOCKS] = {7,  2,  11, 0,  13, 4,  14, 1,  9,  6,  12, 3,  8,  10, 5,  31,
                                         16, 30, 17, 29, 18, 28, 19, 27, 20, 26, 21, 25, 22, 24, 23, 15};
@@ -17,8 +17,8 @@ static void load(struct trial *trial, uint32_t rows)
     trial_load(trial, (struct capacity){rows, 1, CONTEXT, BLOCKS});
 }
 
-/* Half the teams idle; each with one strip, and one row more; teams with fewer rows than room; all full. */
-static const uint32_t row_counts[] = {33, 80, 81, 512, MOST_ROWS};
+/* Some teams idle; each with one strip, and one row more; teams with fewer rows than room; all full. */
+static const uint32_t row_counts[] = {33, 64, 65, 400, MOST_ROWS};
 
 static void sweep_rows(struct trial *trial)
 {
@@ -76,15 +76,17 @@ static void sketch_product(struct sketch *sketch, enum weight_type type, enum en
         sketch_pairwise(sketch, OP_SWIGLU, NO_BUFFER, product, project(sketch, type, x, outputs));
 }
 
-/* How many passes' weights a core has room to expand, once it is seen that the plan has this one matmul. */
-static uint32_t expansion_buffers(const struct trial *trial, enum ending ending)
+/* Whether a core keeps its input in L1, once it is seen that the plan has this one matmul. */
+static bool keeps_input(const struct trial *trial, enum ending ending)
 {
     const struct schedule *schedule = &tensix_of(trial)->placement.schedules[WIDE];
     const struct task *task = schedule->tasks;
     while (task->op != DO_BLOCKED_MATMUL)
         assert_true(++task < schedule->tasks + schedule->n_tasks);
     assert_int_equal(task->variant, ending);
-    return tensix_layout(tensix_of(trial))->modes[WIDE].expanded.bytes / expanded_bytes(task->in[0]->tiles, MAX_TEAMS);
+    const struct core_layout *layout = tensix_layout(tensix_of(trial));
+    uint32_t tile_bytes = bytes_in_form(FORM_ROUNDED, layout->crews[WIDE].tile_bytes);
+    return ring_holds(layout->modes[WIDE].rings[RING_BULK], task->in[0]->tiles * tile_bytes, ITEM_TILES * tile_bytes);
 }
 
 static void test_every_type_and_ending(void **state)
@@ -97,12 +99,12 @@ static void test_every_type_and_ending(void **state)
                            ROUND_UP(rows > 81 ? 77 : 267, weight_traits[type].block_values), 333);
             load(trial, rows);
             run_wide(trial, blocks, 0, rows);
-            assert_int_equal(expansion_buffers(trial, ending), 2);
+            assert_true(keeps_input(trial, ending));
         }
     }
 }
 
-/* Some cores have nine tiles and some ten: three passes of unlike sizes, or five with two matrices. */
+/* Some cores have nine tiles and some ten: three passes of unlike sizes, or one for each with two matrices. */
 enum { SEVERAL_PASSES = 113 * TILE_SIDE + 5 };
 
 static void test_several_passes(void **state)
@@ -116,7 +118,7 @@ static void test_several_passes(void **state)
     }
 }
 
-/* More items in a pass than there are teams. */
+/* More items in a pass than the expanded rings hold. */
 static void test_deep_products(void **state)
 {
     static const enum weight_type types[ENDING_COUNT] = {WEIGHT_F32, WEIGHT_Q8_0, WEIGHT_Q4_K};
@@ -140,16 +142,16 @@ static struct capacity crowd_out_wide_steps(struct trial *trial)
     return capacity;
 }
 
-static void test_one_expansion_buffer(void **state)
+static void test_input_gathered_again(void **state)
 {
     for (enum ending ending = 0; ending < ENDING_COUNT; ending++) {
         struct trial *trial = renew_trial(state);
-        sketch_product(&trial->sketch, WEIGHT_Q8_0, ending, 64, SEVERAL_PASSES);
+        sketch_product(&trial->sketch, WEIGHT_Q8_0, ending, 1088, 61 * TILE_SIDE);
         struct capacity capacity = crowd_out_wide_steps(trial);
         capacity.sequences--;
         trial_load(trial, capacity);
-        assert_int_equal(expansion_buffers(trial, ending), 1);
-        run_wide(trial, blocks, 0, 33);
+        assert_false(keeps_input(trial, ending));
+        run_wide(trial, blocks, 0, ending == ENDING_ADD ? 449 : 33);
     }
 }
 
@@ -195,7 +197,7 @@ static void test_attention_shapes(void **state)
     static const struct attention_case cases[] = {
         {3, 1, 64, 0, 33},  {2, 3, 64, 5, 80},  {1, 8, 64, 47, 81},  {2, 1, 128, 63, 80}, {1, 3, 128, 0, 81},
         {2, 8, 128, 1, 33}, {1, 1, 256, 9, 81}, {2, 3, 256, 60, 33}, {1, 8, 256, 0, 80},  {2, 5, 96, 11, 81},
-        {1, 1, 64, 0, 640}, {1, 3, 64, 0, 512}, {1, 35, 64, 3, 33},
+        {1, 1, 64, 0, 449}, {1, 3, 64, 0, 512}, {1, 35, 64, 3, 33},
     };
     run_attention(state, cases, COUNT_OF(cases));
 }
@@ -259,7 +261,7 @@ int main(int argc, char **argv)
         ON_GRID(test_embed_and_norm),       ON_GRID(test_rope),
         ON_GRID(test_add_and_swiglu),       ON_GRID(test_every_type_and_ending),
         ON_GRID(test_several_passes),       ON_GRID(test_deep_products),
-        ON_GRID(test_one_expansion_buffer), ON_GRID(test_no_room_for_wide_steps),
+        ON_GRID(test_input_gathered_again), ON_GRID(test_no_room_for_wide_steps),
         ON_GRID(test_attention_shapes),     ON_GRID(test_attention_at_depth),
         ON_GRID(test_changes_of_mode),      ON_GRID(test_a_step_in_pieces),
     };

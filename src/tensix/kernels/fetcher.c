@@ -6,7 +6,7 @@
 #include "tensix/protocol/ops.h"
 
 static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
-    [DO_NORM] = norm_fetch, [DO_MATMUL] = matmul_fetch, [DO_BLOCKED_MATMUL] = blocked_fetch};
+    [DO_NORM] = norm_fetch, [DO_MATMUL] = matmul_fetch, [DO_EXPAND] = expand_fetch};
 
 enum { LOW_WATER_BYTES = 64 << 10 };
 
@@ -39,7 +39,7 @@ static void land_all_but(uint32_t items)
 static uint32_t items_allowed(void)
 {
     uint32_t in_hand = ring_ends[RING_WEIGHTS].place.passed - mailbox->rings[RING_WEIGHTS].popped;
-    return !is_wide(here.crew) && in_hand < LOW_WATER_BYTES ? WEIGHT_TAGS : 1;
+    return in_hand < LOW_WATER_BYTES ? WEIGHT_TAGS : 1;
 }
 
 void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,

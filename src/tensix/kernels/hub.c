@@ -7,6 +7,28 @@
 static const struct mode_layout *mode;
 static uint32_t ended; /* phases of this step */
 
+/* To the same place in every other core. NoC 1 runs from the last corner to the first. */
+static void broadcast(uint32_t address, uint32_t bytes)
+{
+    noc_multicast(address, (struct rectangle){NOC_CORES, core->grid_last, core->grid_first, core->grid_cores - 1},
+                  address, bytes);
+}
+
+/* The bottom expanders multicast on the hub's NoC, so they are told when its own multicast is over. */
+static void release_phase(void)
+{
+    const struct crew *crew = &core->crews[WIDE];
+    broadcast((uintptr_t)&mailbox->released, sizeof mailbox->released);
+    if (mode != &core->modes[WIDE])
+        return;
+    WAIT_UNTIL(noc_writes_landed());
+    for (uint32_t member = 0; member < crew->members; member++) {
+        struct remote to = {crew->routes[(WIDE_TEAMS + NOC_CORES) * crew->members + member],
+                            (uintptr_t)&mailbox->cleared};
+        noc_write((uintptr_t)&mailbox->released, to, sizeof mailbox->released);
+    }
+}
+
 static enum refusal fetch_record(uint32_t bytes)
 {
     REQUIRE(bytes <= core->record.bytes, REFUSED_WINDOW);
@@ -44,7 +66,7 @@ void hub_open_step(void)
         bytes = empty_record();
     }
     for (uint32_t done = 0; done < bytes; done += NOC_MAX_BYTES) {
-        noc_broadcast(core->record.address + done, MIN(bytes - done, NOC_MAX_BYTES));
+        broadcast(core->record.address + done, MIN(bytes - done, NOC_MAX_BYTES));
         WAIT_UNTIL(noc_writes_landed());
     }
     mode = &core->modes[step_record()->mode];
@@ -63,7 +85,7 @@ void hub_end_phases_before(uint32_t phase)
         mailbox->released++;
         settle(&mailbox->released);
         if (ended < mode->n_phases)
-            noc_broadcast((uintptr_t)&mailbox->released, sizeof mailbox->released);
+            release_phase();
         else
             noc_write_host((uintptr_t)&mailbox->released, offsetof(struct host_mailbox, released),
                            sizeof mailbox->released);

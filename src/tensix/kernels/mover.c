@@ -2,6 +2,7 @@
  * inputs, sends out what leaves the core, and arrives at the barrier. */
 #include <stddef.h>
 
+#include "tensix/kernels/column.h"
 #include "tensix/kernels/feed.h"
 #include "tensix/kernels/hub.h"
 #include "tensix/kernels/ops/ops.h"
@@ -13,6 +14,7 @@ static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
     [DO_NORM] = norm_move,
     [DO_MATMUL] = matmul_move,
     [DO_BLOCKED_MATMUL] = blocked_move,
+    [DO_EXPAND] = expand_move,
     [DO_ROPE] = rope_move,
     [DO_ELEMENTWISE] = elementwise_move,
     [DO_APPEND] = append_move,
@@ -21,7 +23,10 @@ static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
     [DO_EMIT] = emit_move,
 };
 
-enum { STARTS_EARLY = 1 << DO_NORM | 1 << DO_MATMUL | 1 << DO_BLOCKED_MATMUL | 1 << DO_ATTEND | 1 << DO_MERGE };
+enum {
+    STARTS_EARLY =
+        1 << DO_NORM | 1 << DO_MATMUL | 1 << DO_BLOCKED_MATMUL | 1 << DO_EXPAND | 1 << DO_ATTEND | 1 << DO_MERGE
+};
 
 static uint32_t phases_before_step;
 static uint32_t awaited_phase; /* the job's, or 0 once it has come */
@@ -41,15 +46,20 @@ void await_turn(void)
     job_times()->start = cycles_now();
 }
 
+void await_step(void)
+{
+    if (core->self == HUB_CORE)
+        await_turn(); /* it must keep the barriers going */
+    await_phase(2);
+}
+
 /* No other core writes here before the step's first barrier, which every core comes to. */
 static void restart(enum mode mode)
 {
     mailbox->mode_asked = mode;
     mailbox->restarts_asked++;
     rings_restart(mode);
-    mailbox->expansions = 0;
-    for (uint32_t team = 0; team < MAX_TEAMS; team++)
-        mailbox->progress[team].expanded = mailbox->progress[team].gathered = 0;
+    column_restart();
     WAIT_UNTIL(mailbox->restarts_done == mailbox->restarts_asked);
 }
 
@@ -81,8 +91,8 @@ static void start(const struct descriptor *descriptor, uint32_t index)
     here = scope_of(core, job.mode, descriptor);
     if (job.strips > 0 && mailbox->report.refusal == ACCEPTED)
         await_verdict();
-    bool has_refused = mailbox->report.refusal != ACCEPTED;
-    job.strips = has_refused ? 0 : job.strips;
+    bool skips = mailbox->report.refusal != ACCEPTED || (job.mode == WIDE && column_lacks_expander());
+    job.strips = skips ? 0 : job.strips;
     if (job.strips == 0 || !(STARTS_EARLY >> descriptor->op & 1))
         await_turn();
     job_post();
@@ -90,8 +100,8 @@ static void start(const struct descriptor *descriptor, uint32_t index)
     if (job.strips > 0 && parts[descriptor->op])
         parts[descriptor->op](descriptor);
     await_turn();
-    if (has_refused && job.mode == WIDE && descriptor->phase > 1)
-        blocked_abandon();
+    if (skips && job.mode == WIDE && descriptor->phase > 1)
+        column_abandon();
 }
 
 static void finish(bool arrives)

@@ -114,7 +114,7 @@ static enum noc noc_of(struct remote remote)
 
 static struct noc_address remote_address(struct remote remote)
 {
-    return (struct noc_address){remote.address, 0, remote.route & ((1 << ROUTE_NOC_SHIFT) - 1)};
+    return (struct noc_address){remote.address, 0, route_coordinate(remote.route)};
 }
 
 static struct noc_address local_address(uint32_t address)
@@ -207,18 +207,21 @@ void noc_write_host(uint32_t from, uint32_t offset, uint32_t bytes)
         request(NOC_MEMORY, CONTROL_WRITE | UNICAST, local_address(from), host_address(offset), bytes, TAG_WRITES);
 }
 
-bool noc_writes_landed(void)
+bool noc_writes_landed_on(enum noc noc)
 {
-    return (WORD_AT(NIU_BASE(NOC_MEMORY) + WRITES_ACKNOWLEDGED) == acknowledgements_due[NOC_MEMORY]) &
-           (WORD_AT(NIU_BASE(NOC_CORES) + WRITES_ACKNOWLEDGED) == acknowledgements_due[NOC_CORES]);
+    return WORD_AT(NIU_BASE(noc) + WRITES_ACKNOWLEDGED) == acknowledgements_due[noc];
 }
 
-void noc_broadcast(uint32_t address, uint32_t bytes)
+bool noc_writes_landed(void)
 {
-    /* NoC 1 runs from the last corner to the first. */
-    struct noc_address everywhere = {address, 0, core->grid_last << MULTICAST_START_SHIFT | core->grid_first};
-    if (request(NOC_CORES, CONTROL_WRITE | MULTICAST, local_address(address), everywhere, bytes, TAG_WRITES))
-        acknowledgements_due[NOC_CORES] += core->grid_cores - 1;
+    return noc_writes_landed_on(NOC_MEMORY) & noc_writes_landed_on(NOC_CORES);
+}
+
+void noc_multicast(uint32_t from, struct rectangle rectangle, uint32_t to, uint32_t bytes)
+{
+    struct noc_address all = {to, 0, rectangle.first << MULTICAST_START_SHIFT | rectangle.last};
+    if (request(rectangle.noc, CONTROL_WRITE | MULTICAST, local_address(from), all, bytes, TAG_WRITES))
+        acknowledgements_due[rectangle.noc] += rectangle.receivers;
 }
 
 void noc_increment(struct remote word)

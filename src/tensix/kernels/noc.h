@@ -11,6 +11,11 @@ struct remote {
     uint32_t address;
 };
 
+static inline uint32_t route_coordinate(uint32_t route)
+{
+    return route & ((1 << ROUTE_NOC_SHIFT) - 1);
+}
+
 static inline struct remote in_bank(struct dram_place place)
 {
     return (struct remote){core->banks[place.bank] | NOC_MEMORY << ROUTE_NOC_SHIFT, place.address};
@@ -45,8 +50,16 @@ bool noc_reads_landed(uint32_t tag);
 void noc_write(uint32_t from, struct remote to, uint32_t bytes);
 void noc_write_host(uint32_t from, uint32_t offset, uint32_t bytes);
 bool noc_writes_landed(void);
+bool noc_writes_landed_on(enum noc noc);
 
-/* Copies a run of L1 to the same place in every other core. No earlier write may still be in flight. */
-void noc_broadcast(uint32_t address, uint32_t bytes);
+struct rectangle {
+    enum noc noc;
+    uint32_t first, last; /* packed coordinates, in the order that the NoC reaches them */
+    uint32_t receivers;
+};
+
+/* Multicasts that meet can hang the NoC (BlackholeA0/NoC/MemoryMap). So no other may be in flight on these routers,
+ * this core's last one included. */
+void noc_multicast(uint32_t from, struct rectangle rectangle, uint32_t to, uint32_t bytes);
 
 void noc_increment(struct remote word);

@@ -51,17 +51,17 @@ void take_tile(uint32_t dst, struct value value, uint32_t tile)
 /* The packer rounds to eight bits and the matrix unit then drops one, so half of that one is added first. */
 static void prepare_form(uint32_t dst, uint32_t strips, enum form form)
 {
-    if (form == FORM_PLAIN || !vector_claim())
-        return;
     v_set_bits(V4, form == FORM_SHRUNK ? bits_of_power_of_two(SHRINK_LOG2) : 1 << 15);
-    FOR_EACH_QUAD (dst, 2 * strips) {
+    FOR_EACH_QUAD (dst, form == FORM_SHRUNK ? 2 * strips : 0) {
         v_load_quad(V0, 0);
-        if (form == FORM_SHRUNK)
-            FOR_EACH_PART (part)
-                v_multiply(V0 + part, V0 + part, V4);
-        else
-            FOR_EACH_PART (part)
-                v_add_bits(V0 + part, V4);
+        FOR_EACH_PART (part)
+            v_multiply(V0 + part, V0 + part, V4);
+        v_store_quad(0, V0);
+    }
+    FOR_EACH_QUAD (dst, form == FORM_ROUNDED ? 2 * strips : 0) {
+        v_load_quad(V0, 0);
+        FOR_EACH_PART (part)
+            v_add_bits(V0 + part, V4);
         v_store_quad(0, V0);
     }
 }
@@ -74,13 +74,27 @@ static void pack_in_form(uint32_t address, uint32_t dst, uint32_t strips, enum f
         pack(address, dst, strips, FORMAT_FP32);
 }
 
+void put_tile_in_turn(struct value value, uint32_t index, uint32_t dst)
+{
+    if (value.form != FORM_PLAIN)
+        prepare_form(dst, job.strips, value.form);
+    stall_until_idle(IDLE_VECTOR);
+    pack_run_at(own_tile_address(value, index));
+    if (value.form == FORM_ROUNDED)
+        pack_run_by_halves(dst, job.strips);
+    else
+        pack_run(dst, job.strips, true);
+    stall_until_idle(IDLE_PACKER);
+}
+
 void put_tile(struct value value, uint32_t index, uint32_t dst)
 {
-    prepare_form(dst, job.strips, value.form);
+    if (value.form != FORM_PLAIN && vector_claim())
+        prepare_form(dst, job.strips, value.form);
     pack_in_form(own_tile_address(value, index), dst, job.strips, value.form);
 }
 
-static uint32_t open_result(uint32_t bytes)
+uint32_t open_result(uint32_t bytes)
 {
     if (!ON_PACK)
         return 0;
@@ -89,7 +103,7 @@ static uint32_t open_result(uint32_t bytes)
     return address;
 }
 
-static void close_result(void)
+void close_result(void)
 {
     if (!ON_PACK)
         return;
@@ -99,7 +113,8 @@ static void close_result(void)
 
 void put_results(uint32_t dst, uint32_t tiles, uint32_t strips, enum form form)
 {
-    prepare_form(dst, tiles * strips, form);
+    if (form != FORM_PLAIN && vector_claim())
+        prepare_form(dst, tiles * strips, form);
     for (; tiles > 0; tiles--, dst += strips * DST_STRIP) {
         pack_in_form(open_result(bytes_in_form(form, strips * STRIP_BYTES)), dst, strips, form);
         close_result();
@@ -117,7 +132,8 @@ void log_waits(void)
     if (!ON_UNPACK)
         return;
     volatile struct job_times *times = job_times();
-    times->waited_for_weights = waited[RING_WEIGHTS] + waited[RING_KEPT];
+    times->waited_for_weights =
+        waited[RING_WEIGHTS] + waited[RING_KEPT] + waited[RING_EXPANDED] + waited[RING_EXPANDED + 1];
     times->waited_for_tiles = waited[RING_TILES];
     times->waited_for_bulk = waited[RING_BULK];
     UNROLLED_FOR (enum ring_id ring = 0; ring < RING_COUNT; ring++)

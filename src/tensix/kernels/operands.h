@@ -23,10 +23,22 @@ void take_tile(uint32_t dst, struct value value, uint32_t tile);
 /* From Dst to the core's `index`th own tile of a value, in that value's form. */
 void put_tile(struct value value, uint32_t index, uint32_t dst);
 
+/* The same for pack alone, in a turn, after the packer was claimed for the form's format. */
+void put_tile_in_turn(struct value value, uint32_t index, uint32_t dst);
+
+static inline enum number_format packed_format(enum form form)
+{
+    return form == FORM_ROUNDED ? FORMAT_BF16 : FORMAT_FP32;
+}
+
 /* From Dst to the mover: tiles that lie close together, in a form; or the job's strips as fp16, laid out as
  * FORM_ROUNDED is. */
 void put_results(uint32_t dst, uint32_t tiles, uint32_t strips, enum form form);
 void put_fp16_result(uint32_t dst);
+
+/* The same, for a block that the caller packs itself. */
+uint32_t open_result(uint32_t bytes);
+void close_result(void);
 
 /* At the end of each job. */
 void log_waits(void);

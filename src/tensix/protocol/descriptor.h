@@ -11,6 +11,7 @@ enum descriptor_op {
     DO_NORM,
     DO_MATMUL,
     DO_BLOCKED_MATMUL,
+    DO_EXPAND,
     DO_ELEMENTWISE,
     DO_ROPE,
     DO_APPEND,

@@ -7,10 +7,9 @@
 #include "tensix/protocol/tile.h"
 
 /* Boards with 140 cores use 120 of them, so that a model gives the same bits on every board with as many banks. */
-enum { MAX_TEAMS = 10, MAX_CORES = 12 * MAX_TEAMS, MAX_BANKS = 8 };
+enum { CORE_ROWS = 10, MAX_CORES = 12 * CORE_ROWS, MAX_BANKS = 8 };
 
-/* Core 0 also takes the doorbell and runs the barriers. It alone multicasts: multicasts that meet can hang the NoC
- * (BlackholeA0/NoC/MemoryMap). */
+/* Core 0 also takes the doorbell and runs the barriers. */
 enum { HUB_CORE = 0 };
 
 /* A place on the NoC, in translated coordinates. */
@@ -45,10 +44,14 @@ static inline bool region_holds(struct region region, uint32_t address, uint64_t
 /* ---- Crews ---- */
 
 /* A narrow step is bound by DRAM: one team, in which each core multiplies the weights of the bank beside it. A wide
- * step is bound by arithmetic: each row of the grid is a team. The ops after the last layer are always narrow. */
+ * step is bound by arithmetic: each inner row of the grid is a team. The ops after the last layer are always narrow. */
 enum mode { NARROW, WIDE, MODE_COUNT };
 
 enum noc { NOC_MEMORY, NOC_CORES, NOC_COUNT };
+
+/* The top and the bottom row are the expanders, which supply their columns with weights. They are numbered after the
+ * teams, each by the NoC that runs from it along the column. */
+enum { EXPANDERS = NOC_COUNT, WIDE_TEAMS = CORE_ROWS - EXPANDERS };
 
 /* A packed coordinate, and above it the NoC to use. */
 enum { ROUTE_NOC_SHIFT = 16 };
@@ -60,6 +63,11 @@ struct crew {
     uint32_t tile_bytes;        /* room for an fp32 tile */
     uint32_t routes[MAX_CORES]; /* from this core to [team][member] */
 };
+
+static inline bool is_expander(const struct crew *crew)
+{
+    return crew->team >= crew->teams;
+}
 
 /* One buffer's rows in a step. Its tiles are dealt to each team's members in turn, from `first_member`. Each round of
  * the members has the next place from `address`, so any run of a value's tiles is a value too. */
@@ -93,7 +101,8 @@ static inline struct share own_share(const struct crew *crew, struct value value
 
 /* A ring is a circular buffer of blocks of any size. A block that would step over its end starts again at its start. */
 enum ring_id {
-    RING_WEIGHTS, /* fetcher to compute, far ahead of the op that runs */
+    RING_EXPANDED = 0, /* each expander to its column's compute; the rings are neighbours in L1 */
+    RING_WEIGHTS = RING_EXPANDED + EXPANDERS, /* fetcher to compute, far ahead of the op that runs */
     RING_KEPT,    /* the same for weights that stay: it is filled once, and holds one step's exactly */
     RING_TILES,   /* mover to compute: single tiles, and queries */
     RING_BULK,    /* mover to compute: a matmul's operands, and cache blocks */
@@ -120,7 +129,6 @@ struct mode_layout {
     uint32_t n_descriptors; /* in this core's queue */
     uint32_t queue;
     struct region values;
-    struct region expanded; /* weights as bfloat16, for the blocked matmul */
     struct region rings[RING_COUNT];
 };
 

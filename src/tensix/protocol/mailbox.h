@@ -27,32 +27,32 @@ struct refusal_report {
     uint32_t refusal, index;
 };
 
-/* Passes of the blocked matmul since the restart, as each core tells the same member of every team. */
-struct pass_counts {
-    _Alignas(16) uint32_t expanded; /* its share of their weights is ready */
-    uint32_t gathered;              /* it has fetched everyone's */
+/* What a core tells the others in its column, in a wide step. */
+struct column_news {
+    _Alignas(16) uint32_t popped[EXPANDERS]; /* of its expanded rings */
+    uint32_t has_abandoned;                  /* it skips the rest of the step */
 };
 
 enum { DOORBELL_RUNG = 1 << 30 };
 
-/* What crosses the NoC stands alone in its 16 bytes: that is the unit of atomics and of alignment. */
+/* Sixteen bytes are the NoC's unit of atomics and of alignment. */
 struct mailbox {
     _Alignas(16) uint32_t doorbell; /* hub: DOORBELL_RUNG | the size of the step record */
     _Alignas(16) uint32_t arrivals; /* hub: cores that have finished a phase, ever */
     _Alignas(16) uint32_t released; /* phases that the hub has ended, ever */
+    _Alignas(16) uint32_t cleared;  /* bottom expanders: the same, once the hub's multicast has left the NoC */
     _Alignas(16) uint32_t atomic_result;
     _Alignas(16) struct refusal_report report;
     _Alignas(16) struct job job;
     uint32_t jobs_posted;
     uint32_t jobs_done[PROCESSOR_FETCHER];              /* starting up counts as the first job */
-    uint32_t expansions;                                /* passes that the pack processor has expanded */
     uint32_t restarts_asked, restarts_done, mode_asked; /* of the fetcher */
     _Alignas(16) uint32_t accepted;                     /* descriptors since the restart */
     uint32_t verdict;                                   /* on the next, if it is a refusal */
     _Alignas(16) struct {
         uint32_t pushed, popped; /* bytes since the restart, skipped ends included */
     } rings[RING_COUNT];
-    struct pass_counts progress[MAX_TEAMS];
+    struct column_news news[CORE_ROWS]; /* by team */
 };
 
 _Static_assert(L1_MAILBOX + sizeof(struct mailbox) <= L1_CONSTANTS, "the mailbox outgrew its place in L1");

@@ -1,5 +1,5 @@
 /* DO_MATMUL and DO_BLOCKED_MATMUL: out = in x weights, and whatever follows that needs no other core. A core works out
- * its own output tiles whole, so no sum crosses cores. */
+ * its own output tiles whole, so no sum crosses cores. DO_EXPAND is the expanders' part of a blocked matmul. */
 #pragma once
 
 #include "tensix/protocol/weights.h"
@@ -35,45 +35,41 @@ static inline enum ring_id ring_of_stripe(const struct matmul *matmul, uint32_t 
 
 /* ---- The blocked matmul ----
  *
- * The same member of every team needs the same stripes. It takes them a few at a time: in such a pass the teams share
- * out its items, each expands its own to bfloat16, and all gather all. */
+ * The same member of every team needs the same stripes, and takes them a few at a time: a pass. Its column's expanders
+ * share out the items, expand them to bfloat16 and multicast them. */
 
 enum {
     PASS_STRIPES = 4, /* as many as fill Dst */
     EXPANDED_TILE_BYTES = TILE_VALUES * 2,
-    EXPANDED_ITEM_BYTES = ITEM_TILES * EXPANDED_TILE_BYTES,
-    BLOCK_DEPTH = 4, /* input tiles in one block of the bulk ring */
+    EXPANDED_ITEM_BYTES = ITEM_TILES * EXPANDED_TILE_BYTES, /* however many tiles it has */
+    EXPANDED_RING_ITEMS = 2 * PASS_STRIPES,
+    EXPANDED_RING_BYTES = EXPANDED_RING_ITEMS * EXPANDED_ITEM_BYTES, /* the unpacker's rows reach over two of these */
 };
 
-/* What one core expands in a pass, at most. */
-static inline uint32_t expanded_bytes(uint32_t in_tiles, uint32_t teams)
-{
-    return DIV_UP(PASS_STRIPES * items_in_stripe(in_tiles), teams) * EXPANDED_ITEM_BYTES;
-}
-
-static inline uint32_t blocked_block_bytes(uint32_t stripes, uint32_t depth, uint32_t strips)
-{
-    return depth * (stripes * EXPANDED_TILE_BYTES + bytes_in_form(FORM_ROUNDED, strips * STRIP_BYTES));
-}
-
 /* ---- Checks ---- */
+
+static inline bool has_expanded_rings(const struct mode_layout *mode)
+{
+    const struct region *rings = &mode->rings[RING_EXPANDED];
+    return rings[0].bytes == EXPANDED_RING_BYTES && rings[1].bytes == EXPANDED_RING_BYTES &&
+           rings[1].address == rings[0].address + EXPANDED_RING_BYTES;
+}
 
 static inline enum refusal matmul_room_check(const struct scope *scope, const struct descriptor *descriptor,
                                              const struct matmul *matmul)
 {
     const struct mode_layout *mode = scope->mode;
-    uint32_t strips = scope->crew->tile_bytes / STRIP_BYTES;
-    bool is_blocked = descriptor->op == DO_BLOCKED_MATMUL;
+    bool is_blocked = descriptor->op != DO_MATMUL;
     REQUIRE(is_blocked == is_wide(scope->crew), REFUSED_FLAG);
-    REQUIRE(ring_takes(mode->rings[RING_WEIGHTS], matrix_count(matmul) * item_bytes(matmul->format, ITEM_TILES)) &&
-                ring_takes(mode->rings[RING_BULK], is_blocked ? blocked_block_bytes(PASS_STRIPES, BLOCK_DEPTH, strips)
-                                                              : ITEM_TILES * strips * STRIP_BYTES),
-            REFUSED_BLOCK_SIZE);
+    REQUIRE(
+        ring_takes(mode->rings[RING_WEIGHTS], matrix_count(matmul) * item_bytes(matmul->format, ITEM_TILES)) &&
+            ring_takes(mode->rings[RING_BULK], bytes_in_form(matmul->in.form, ITEM_TILES * scope->crew->tile_bytes)),
+        REFUSED_BLOCK_SIZE);
     REQUIRE(matmul->kept <= own_share(scope->crew, matmul->out, matmul->out_tiles).count &&
                 (uint64_t)matmul->kept * matrix_count(matmul) * stripe_bytes(matmul->format, matmul->in_tiles) <=
                     mode->rings[RING_KEPT].bytes,
             REFUSED_WINDOW);
-    REQUIRE(!is_blocked || expanded_bytes(matmul->in_tiles, scope->crew->teams) <= mode->expanded.bytes,
+    REQUIRE(!is_blocked || (has_expanded_rings(mode) && ring_takes(mode->rings[RING_RESULTS], EXPANDED_ITEM_BYTES)),
             REFUSED_BLOCK_SIZE);
     return ACCEPTED;
 }

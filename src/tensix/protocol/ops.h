@@ -16,6 +16,8 @@ static inline enum refusal descriptor_check(const struct scope *scope, enum mode
                                             const struct descriptor *descriptor)
 {
     REQUIRE((descriptor->flags & ~KNOWN_FLAGS) == 0, REFUSED_FLAG);
+    bool is_for_any = descriptor->op == DO_NOTHING || descriptor->op == DO_ATTEND;
+    REQUIRE(is_for_any || is_expander(scope->crew) == (descriptor->op == DO_EXPAND), REFUSED_FLAG);
     switch (descriptor->op) {
     case DO_NOTHING:
         return ACCEPTED;
@@ -29,6 +31,7 @@ static inline enum refusal descriptor_check(const struct scope *scope, enum mode
         return norm_check(scope, norm_decode(descriptor));
     case DO_MATMUL:
     case DO_BLOCKED_MATMUL:
+    case DO_EXPAND:
         return matmul_check(scope, descriptor);
     case DO_ELEMENTWISE:
         return elementwise_check(scope, elementwise_decode(descriptor));

@@ -185,7 +185,8 @@ static void face_product(const struct instruction_case *c)
 {
     uint32_t dst = start_sums();
     give_inputs(FORMAT_FP32, FORMAT_TF32, TILE_ROWS);
-    give_weights(c, FACE_SIDE);
+    add(PLAY_WEIGHTS_AT, add_numbers(c->from, TILE_VALUES), c->from, c->to, 0);
+    add(PLAY_HALF_FACE, below(4) * FACE_SIDE, 0, 0, 0);
     add(PLAY_FACE, dst, 0, 0, 0);
     end_product(dst);
 }
@@ -197,14 +198,9 @@ static void block_products(const struct instruction_case *c)
         fill_tile(tile * DST_TILE);
     add(PLAY_RECORD, strips, 0, 0, 0);
     give_inputs(c->from, c->to, strips * STRIP_ROWS);
-    for (uint32_t stripe = 0; stripe < stripes; stripe += 2) {
-        if (stripe + 1 < stripes) {
-            add(PLAY_WEIGHTS_AT, add_numbers(c->from, 2 * TILE_VALUES), c->from, c->to, 0);
-            add(PLAY_WEIGHT_HALVES, below(4) * TILE_ROWS / 2, below(4) * TILE_ROWS / 2, 0, 0);
-        } else {
-            give_weights(c, TILE_ROWS / 2);
-        }
-        add(PLAY_BLOCK, strips, stripe + 1 < stripes, stripe + 2 >= stripes, 0);
+    for (uint32_t stripe = 0; stripe < stripes; stripe++) {
+        give_weights(c, TILE_ROWS / 2);
+        add(PLAY_BLOCK, strips, stripe + 1 == stripes, 0, 0);
     }
     for (uint32_t tile = 0; tile < 2 * stripes; tile++)
         keep_tile(tile * DST_TILE, FORMAT_FP32);

@@ -6,18 +6,18 @@
 
 enum verb {
     PLAY_END,
-    PLAY_TO_DST,        /* address, row of Dst, strips */
-    PLAY_WEIGHTS_AT,    /* address, from, to, transposed */
-    PLAY_WEIGHT_ROWS,   /* first, rows */
-    PLAY_WEIGHT_HALVES, /* first, second */
-    PLAY_INPUTS_AT,     /* address, from, to */
-    PLAY_INPUT_ROWS,    /* first, rows */
-    PLAY_STRIPS,        /* row of Dst, strips */
-    PLAY_TILE,          /* row of Dst, phases */
-    PLAY_FACE,          /* row of Dst */
-    PLAY_RECORD,        /* strips */
-    PLAY_BLOCK,         /* strips, has two, is last */
-    PLAY_COPY,          /* row of Dst, has narrow weights */
+    PLAY_TO_DST,      /* address, row of Dst, strips */
+    PLAY_WEIGHTS_AT,  /* address, from, to, transposed */
+    PLAY_WEIGHT_ROWS, /* first, rows */
+    PLAY_HALF_FACE,   /* first row */
+    PLAY_INPUTS_AT,   /* address, from, to */
+    PLAY_INPUT_ROWS,  /* first, rows */
+    PLAY_STRIPS,      /* row of Dst, strips */
+    PLAY_TILE,        /* row of Dst, phases */
+    PLAY_FACE,        /* row of Dst */
+    PLAY_RECORD,      /* strips */
+    PLAY_BLOCK,       /* strips, is last */
+    PLAY_COPY,        /* row of Dst, has narrow weights */
     PLAY_RELEASE,
     PLAY_BROADCAST,   /* first, rows, row of Dst */
     PLAY_ORIGIN,      /* row of Dst */

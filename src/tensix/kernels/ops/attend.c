@@ -80,6 +80,8 @@ static void feed_block(const struct gang *gang, uint32_t index)
     const struct cache_shape *cache = &gang->op.cache;
     uint32_t block = step_record()->words[gang->tile.run->table + index];
     uint32_t bytes = cache_block_bytes(cache);
+    /* A wide step's whole gang wants the same blocks, and those nearest the bank would starve the others. */
+    FEED_UNTIL(!is_wide(here.crew) || feed_is_idle());
     uint32_t to = feed_open(RING_BULK, bytes);
     struct remote from = in_bank(cache_block_place(cache, block, gang->op.kv_head, core->n_banks));
     if (block >= cache->blocks)
@@ -165,7 +167,8 @@ static void score_block(const struct walk *walk, uint32_t block)
             unpack_weight_tile(cache_tile(walk, PART_KEYS, positions, column));
             matrix_multiply_strips(SCORES + positions * DST_TILE, walk->strips);
         }
-        matrix_release_inputs();
+        if (ON_MATH)
+            matrix_release_inputs();
     }
 }
 
@@ -208,10 +211,10 @@ static void raise_max(uint32_t scale)
 }
 
 /* Turns half a quad of scores into weights against the maximum in V6, and adds them to the sum in V7. */
-static void weigh_scores(uint32_t scale)
+ALWAYS_INLINE void weigh_scores(uint32_t at, uint32_t scale)
 {
     FOR_EACH_WAY (w, 2)
-        v_load(V0 + w, w / 3 * ODD_COLUMNS);
+        v_load(V0 + w, at + w / 3 * ODD_COLUMNS);
     FOR_EACH_WAY (w, 2)
         v_subtract(V0 + w, V0 + w, V6);
     v_set_bits(V2, scale);
@@ -220,7 +223,7 @@ static void weigh_scores(uint32_t scale)
     v_exp2(2, WEIGHT_HEADROOM_LOG2);
     FOR_EACH_WAY (w, 2) {
         v_add(V7, V7, V0 + w);
-        v_store(w / 3 * ODD_COLUMNS, V0 + w);
+        v_store(at + w / 3 * ODD_COLUMNS, V0 + w);
     }
 }
 
@@ -239,11 +242,9 @@ static void fold_block(const struct walk *walk, uint32_t start, bool needs_mask)
             dst_origin(column * walk->tile_rows + quad_offset(quad));
             v_scale_quad(OUTPUT);
         }
-        for (uint32_t part = 0; part < BLOCK_POSITION_TILES * QUAD_PARTS; part += 2) {
-            dst_origin(score_part(part) + quad_offset(quad));
-            weigh_scores(walk->scale);
-        }
         dst_origin(quad_offset(quad));
+        FOR_EACH_SCORE (part, 2)
+            weigh_scores(score_part(part), walk->scale);
         v_store(STATISTICS + part_offset(PART_SUM), V7);
     }
 }
@@ -263,7 +264,8 @@ static void add_values(const struct walk *walk)
             unpack_weight_tile(cache_tile(walk, PART_VALUES, positions, column));
             matrix_multiply_strips(OUTPUT + column * walk->tile_rows, walk->strips);
         }
-        matrix_release_inputs();
+        if (ON_MATH)
+            matrix_release_inputs();
     }
 }
 

@@ -26,8 +26,8 @@ void elementwise_compute(const struct descriptor *descriptor)
             take_tile(B, op.b, tile);
         if (op.formula == FORMULA_ADD)
             dst_add(A, B, job.quads);
-        if (op.formula == FORMULA_SWIGLU)
-            dst_swiglu(A, B, job.quads);
+        if (op.formula == FORMULA_SWIGLU && vector_claim())
+            v_swiglu(A, B, job.quads);
         put_tile(op.out, index, A);
     }
 }

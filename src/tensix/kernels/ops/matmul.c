@@ -4,24 +4,20 @@
 #include "tensix/kernels/ops/items.h"
 #include "tensix/kernels/ops/ops.h"
 
-/* In Dst, besides the scales: a strip for each tile of an item, and a tile for each matrix. */
-enum { PRODUCTS = 0, SUMS = INPUT_SUMS + ITEM_TILES * DST_STRIP };
-
-/* The input is gathered again for each output tile only if it does not fit the ring. */
-static bool keeps_input(const struct matmul *matmul)
-{
-    return ring_holds(ring_ends[RING_BULK].ring, matmul->in_tiles * job_bytes(), ITEM_TILES * job_bytes());
-}
+/* In Dst, besides the scales: twice a strip for each tile of an item, and a tile for each matrix. The input sums use
+ * only left halves, and a nested item's factors go in two of the gaps. */
+enum {
+    PRODUCTS = 0,
+    INPUT_SUMS = ITEM_TILES * DST_STRIP,
+    FACTORS = DST_16_BIT_VIEW(INPUT_SUMS + HALF_ITEM * DST_STRIP + DST_HALF),
+    SUMS = INPUT_SUMS + ITEM_TILES * DST_STRIP,
+};
 
 /* Cores start at different items, so that they do not all gather from the same few at once. */
 static uint32_t first_item(const struct matmul *matmul)
 {
     return own_share(here.crew, matmul->out, matmul->out_tiles).first % items_in_stripe(matmul->in_tiles);
 }
-
-#define FOR_EACH_ITEM(item, matmul, first)                                                                     \
-    for (uint32_t items_ = items_in_stripe((matmul)->in_tiles), left_ = items_, (item) = (first); left_-- > 0; \
-         (item) = (item) + 1 < items_ ? (item) + 1 : 0)
 
 static enum ring_id ring_of(const struct matmul *matmul, uint32_t index)
 {
@@ -79,18 +75,27 @@ void matmul_move(const struct descriptor *descriptor)
 ALWAYS_INLINE void unpack_minus_eights(void)
 {
     _Static_assert(2 * NESTED_EXPONENT_BYTES == FACE_VALUES / 2, "they are half a face");
-    unpack_weight_planes(ITEM_TILES * TILE_ROWS, ITEM_TILES * TILE_ROWS, FACE_SIDE / 2);
+    unpack_half_face_twice(ITEM_TILES * TILE_ROWS);
+}
+
+ALWAYS_INLINE void pass_nested(uint32_t format, uint32_t item, uint32_t first)
+{
+    if (format != WEIGHTS_INT4_NESTED)
+        return;
+    pass_minimums(ON_MATH, first);
+    if (first > 0)
+        pass_factors(ON_MATH, item, FACTORS);
 }
 
 /* In this order the unpackers are ahead of the matrix unit wherever the source registers have room. */
 ALWAYS_INLINE void unpack_half(uint32_t format, uint32_t tiles, uint32_t item, uint32_t inputs, uint32_t first)
 {
     uint32_t count = tiles_in_half(tiles, first);
-    pass_scales(format, tiles, item, first);
+    pass_scales(ON_MATH, format, tiles, item, first);
     if (first == 0)
         unpack_weights_at(item);
     unpack_weight_tile(first);
-    pass_minimums(format, item, first);
+    pass_nested(format, item, first);
     unpack_inputs_at(inputs, FP32_TO(FORMAT_TF32));
     if (job.quads == 1)
         unpack_first_quads(first, count);
@@ -106,8 +111,8 @@ ALWAYS_INLINE void unpack_half(uint32_t format, uint32_t tiles, uint32_t item, u
 /* Unquantised tiles need no scales, and so share one product. */
 ALWAYS_INLINE void multiply_half(uint32_t format, uint32_t tiles, uint32_t first)
 {
-    pass_scales(format, tiles, 0, first);
-    pass_minimums(format, 0, first);
+    pass_scales(ON_MATH, format, tiles, 0, first);
+    pass_nested(format, 0, first);
     for (uint32_t tile = 0; tile < tiles_in_half(tiles, first); tile++) {
         dst_origin(PRODUCTS + (first + (is_quantised(format) ? tile : 0)) * DST_STRIP);
         if (has_narrow_weights(format))
@@ -195,9 +200,9 @@ ALWAYS_INLINE void fold_nested(uint32_t sums, uint32_t factor, uint32_t first, u
     }
     v_set(V0, 0.125F);
     UNROLLED_FOR (uint32_t i = 0; i < 2; i++) {
-        v_load_fp16(V3, MINIMUM_FACTORS + part_offset(first_part + i));
+        v_load_fp16(V3, FACTORS + MINIMUM_FACTORS + part_offset(first_part + i));
         v_multiply(V6 + i, V6 + i, V3);
-        v_load_fp16(V2, SCALE_FACTORS + part_offset(first_part + i));
+        v_load_fp16(V2, FACTORS + part_offset(first_part + i));
         v_multiply(V4 + i, V4 + i, V2);
     }
     UNROLLED_FOR (uint32_t i = 0; i < 2; i++)
@@ -243,7 +248,7 @@ ALWAYS_INLINE void add_item(uint32_t format, uint32_t tiles, uint32_t item, uint
 
 /* Between items the unpackers have only what is queued, so this loop is kept short. */
 ALWAYS_INLINE void add_items(uint32_t format, bool are_whole, const struct matmul *matmul, enum ring_id ring,
-                             bool keeps_input)
+                             bool keeps)
 {
     uint32_t matrices = matrix_count(matmul);
     FOR_EACH_ITEM (index, matmul, first_item(matmul)) {
@@ -252,17 +257,17 @@ ALWAYS_INLINE void add_items(uint32_t format, bool are_whole, const struct matmu
         for (uint32_t matrix = 0; matrix < matrices; matrix++)
             add_item(format, tiles, take_block(ring, item_bytes(format, tiles)), inputs, SUMS + matrix * DST_TILE,
                      matmul->matrices[matrix].factor);
-        give_back_after_turn(1U << ring | !keeps_input << RING_BULK);
+        give_back_after_turn(1U << ring | !keeps << RING_BULK);
     }
 }
 
-static void multiply_stripe(const struct matmul *matmul, enum ring_id ring, bool keeps_input)
+static void multiply_stripe(const struct matmul *matmul, enum ring_id ring, bool keeps)
 {
     for (uint32_t matrix = 0; matrix < matrix_count(matmul); matrix++)
         dst_clear(SUMS + matrix * DST_TILE, job.strips);
     matrix_claim(PATTERN_TILES);
     unpack_weights_as(conversion_of(matmul->format));
-    SPECIALISED(add_items, matmul->format, matmul->in_tiles % ITEM_TILES == 0, matmul, ring, keeps_input);
+    SPECIALISED(add_items, matmul->format, matmul->in_tiles % ITEM_TILES == 0, matmul, ring, keeps);
     dst_claim(UNIT_PACKER);
 }
 
@@ -280,8 +285,8 @@ void matmul_compute(const struct descriptor *descriptor)
             take_fed_tile(SUMS + DST_TILE);
             dst_add(SUMS, SUMS + DST_TILE, job.quads);
         }
-        if (matmul.ending == ENDING_SWIGLU)
-            dst_swiglu(SUMS, SUMS + DST_TILE, job.quads);
+        if (matmul.ending == ENDING_SWIGLU && vector_claim())
+            v_swiglu(SUMS, SUMS + DST_TILE, job.quads);
         put_tile(matmul.out, index, SUMS);
     }
     give_back_after_turn(1 << RING_BULK);

@@ -160,7 +160,8 @@ void norm_compute(const struct descriptor *descriptor)
         unpack_rows_apart(0, 2);
         take_tile(X, norm.in, tile);
         dst_claim(UNIT_MATRIX);
-        matrix_broadcast(GAMMA, 2, 0);
+        if (ON_MATH)
+            matrix_broadcast(GAMMA, 2, 0);
         apply_factors_and_gamma();
         put_tile(norm.out, index, X);
     }

@@ -9,7 +9,8 @@ typedef void op_part(const struct descriptor *descriptor);
 op_part embed_move, pick_move;
 op_part squares_compute, norm_fetch, norm_move, norm_compute;
 op_part matmul_fetch, matmul_move, matmul_compute;
-op_part blocked_fetch, blocked_move, blocked_compute;
+op_part blocked_move, blocked_compute;
+op_part expand_fetch, expand_move, expand_compute;
 op_part elementwise_move, elementwise_compute;
 op_part rope_move, rope_compute;
 op_part append_move, append_compute;
@@ -21,12 +22,12 @@ op_part emit_move;
  * this before it touches another core, and compute writes nothing that does not depend on what is then gathered. */
 void await_turn(void);
 
+/* Enough for writing to memory that no other op uses: every core has begun the step. */
+void await_step(void);
+
 /* For a fetcher's part: part of a stripe, as the next block of weights. */
 void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,
            uint32_t bytes);
-
-/* For a mover that has refused: tells the cores that share its blocked matmuls not to wait for it. */
-void blocked_abandon(void);
 
 /* `index` counts a core's own tiles of a value, and `tile` is each one's place in the value. */
 #define FOR_EACH_OWN_TILE(index, tile, value, tiles)                                              \

@@ -11,6 +11,8 @@ static uint32_t processor_of(enum unit unit)
 void dst_start(void)
 {
     push(SEMINIT, 1 << SEMAPHORE_MAX_SHIFT | semaphore_field(PROCESSOR));
+    push(SEMINIT, RELAY_PLACES << SEMAPHORE_MAX_SHIFT | (ON_UNPACK ? RELAY_PLACES : 0) << SEMAPHORE_VALUE_SHIFT |
+                      semaphore_field(relay_semaphore(PROCESSOR)));
     if (!ON_MATH)
         return;
     push(SEMINIT,

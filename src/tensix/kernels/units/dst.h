@@ -27,19 +27,11 @@ void dst_start(void);
 /* What `unit` does next comes after all that was done to Dst before, and after all that was packed. */
 void dst_claim(enum unit unit);
 
-/* For math, between its two units, which have no interlock (TensixCoprocessor/SFPLOAD). It needs no claim, as long as
- * Dst goes back to the unit that has it. */
-ALWAYS_INLINE void dst_switch_units(void)
-{
-    stall_until_idle(IDLE_MATRIX | IDLE_VECTOR);
-}
-
 /* The matrix and vector units' rows count from here, which lets a loop's instructions be constants. It is zero
  * between helpers. */
 ALWAYS_INLINE void dst_origin(uint32_t row)
 {
-    if (!ON_UNPACK)
-        configure_thread(THREAD_DST_OFFSET, row);
+    configure_thread(THREAD_DST_OFFSET, row);
 }
 
 /* In the 16-bit view, the first of the rows that share their storage with those from `dst`, a multiple of 8. */
@@ -79,4 +71,31 @@ ALWAYS_INLINE void turn_end_once_idle(void)
     if (!ON_UNPACK)
         stall_until_idle(ON_MATH ? IDLE_MATRIX : IDLE_VECTOR);
     turn_end();
+}
+
+/* ---- A relay: unpack, math and pack each work on a place in Dst and hand it on, and it then comes round again. It
+ * starts where the packer has Dst and unpack claims it, and claiming it for the packer again ends it. ---- */
+
+enum { RELAY_PLACES = 4 };
+
+ALWAYS_INLINE uint32_t relay_semaphore(uint32_t processor)
+{
+    return processor == PROCESSOR_UNPACK ? 0 : SEMAPHORE_FULL_TURNS + processor - PROCESSOR_UNPACK;
+}
+
+ALWAYS_INLINE void relay_take(void)
+{
+    semaphore_take(relay_semaphore(PROCESSOR));
+}
+
+ALWAYS_INLINE void relay_hand_on(void)
+{
+    push(SEMPOST, semaphore_field(relay_semaphore(ON_PACK ? PROCESSOR_UNPACK : PROCESSOR + 1)));
+}
+
+/* For a relay that only keeps count. */
+ALWAYS_INLINE void relay_pass(void)
+{
+    relay_take();
+    relay_hand_on();
 }

@@ -11,7 +11,9 @@ static const struct address_mode {
     [PATTERN_STRIPS] = {[STRIPS_OUTPUTS] = {NEXT_FACE},
                         [STRIPS_INPUTS] = {NEXT_FACE | NEXT_EIGHT},
                         [STRIPS_STRIP] = {NEXT_FACE | NEXT_EIGHT, DST_STRIP},
-                        [STRIPS_PHASE] = {STEP_A_CLEAR | STEP_B_CLEAR, STEP_DST_CLEAR | ONE_PHASE}},
+                        [STRIPS_PHASE] = {STEP_A_CLEAR | STEP_B_CLEAR, STEP_DST_CLEAR | ONE_PHASE},
+                        [WHOLE_STRIP] = {LAST_FACE | 2 * NEXT_EIGHT},
+                        [WHOLE_INPUTS] = {NEXT_FACE | 3 * NEXT_EIGHT}},
     [PATTERN_TILES] = {[TILES_OUTPUTS] = {NEXT_FACE},
                        [TILES_PHASE] = {LAST_FACE, ONE_PHASE},
                        [TILES_TWO_PHASES] = {LAST_FACE, TWO_PHASES},
@@ -28,21 +30,29 @@ static const struct address_mode {
                       [COPY_PHASE] = {NEXT_FACE | STEP_B_CLEAR, ONE_PHASE}},
 };
 
-/* Pack has row counters too, for when it drives the vector unit. */
+static void set_pattern(enum pattern pattern)
+{
+    for (uint32_t mode = 1; mode < MODES; mode++) {
+        configure_thread(THREAD_SOURCE_STEPS + mode, patterns[pattern][mode].sources);
+        configure_thread(THREAD_DST_STEPS + mode, patterns[pattern][mode].dst);
+    }
+}
+
+/* Every thread has these settings and row counters of its own. */
 void matrix_start(void)
 {
-    if (ON_UNPACK)
-        return;
+    configure_thread(THREAD_IGNORE_A_FORMAT, 0);
+    configure_thread(THREAD_IGNORE_B_FORMAT, 0);
+    configure_thread(THREAD_KEEP_SOURCES, 0);
     for (uint32_t mode = 0; mode < MODES; mode++)
         configure_thread(THREAD_BIAS_STEPS + mode, 0);
     configure_thread(THREAD_SOURCE_STEPS, 0);
     configure_thread(THREAD_DST_STEPS, 0);
     push(SETRWC, SETRWC_ALL_COUNTERS);
+    if (ON_UNPACK)
+        set_pattern(PATTERN_COPY);
     if (!ON_MATH)
         return;
-    configure_thread(THREAD_IGNORE_A_FORMAT, 0);
-    configure_thread(THREAD_IGNORE_B_FORMAT, 0);
-    configure_thread(THREAD_KEEP_SOURCES, 0);
     configure(CONFIG_FORMAT_OVERRIDES, 0, IDLE_MATRIX);
     configure(CONFIG_ARITHMETIC, arithmetic_word(FORMAT_FP32), IDLE_MATRIX);
     configure(CONFIG_ZERO_FLAGS_AND_RELU, 0, IDLE_MATRIX);
@@ -57,10 +67,7 @@ void matrix_claim(enum pattern pattern)
         return;
     current = pattern;
     stall_until_idle(IDLE_MATRIX);
-    for (uint32_t mode = 1; mode < MODES; mode++) {
-        configure_thread(THREAD_SOURCE_STEPS + mode, patterns[pattern][mode].sources);
-        configure_thread(THREAD_DST_STEPS + mode, patterns[pattern][mode].dst);
-    }
+    set_pattern(pattern);
 }
 
 ALWAYS_INLINE void multiply_strip(uint32_t then)
@@ -78,12 +85,27 @@ ALWAYS_INLINE void multiply_strips(uint32_t strips)
             multiply_strip(strip < strips ? STRIPS_STRIP : STRIPS_PHASE);
 }
 
+/* The same sums in the same order, but no rows of Dst come again before they can be read. */
+static void multiply_whole_tile(void)
+{
+    UNROLLED_FOR (uint32_t step = 0; step < 8; step++) {
+        UNROLLED_FOR (uint32_t strip = 0; strip < TILE_STRIPS; strip++) {
+            multiply_face(strip * DST_STRIP, STRIPS_OUTPUTS);
+            multiply_face(strip * DST_STRIP + DST_HALF, strip + 1 < TILE_STRIPS ? WHOLE_STRIP
+                                                        : step % 2              ? STRIPS_PHASE
+                                                                                : WHOLE_INPUTS);
+        }
+    }
+}
+
 void matrix_multiply_strips(uint32_t dst, uint32_t strips)
 {
     if (!ON_MATH)
         return;
     dst_origin(dst);
-    UNROLLED_FOR (uint32_t count = TILE_STRIPS; count > 0; count--)
+    if (strips == TILE_STRIPS)
+        multiply_whole_tile();
+    UNROLLED_FOR (uint32_t count = TILE_STRIPS - 1; count > 0; count--)
         if (strips == count)
             multiply_strips(count);
     push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);

@@ -10,7 +10,7 @@
 enum pattern { PATTERN_STRIPS = 1, PATTERN_TILES, PATTERN_BLOCKS, PATTERN_COPY };
 
 /* Their address modes. */
-enum { STRIPS_OUTPUTS = 1, STRIPS_INPUTS, STRIPS_STRIP, STRIPS_PHASE };
+enum { STRIPS_OUTPUTS = 1, STRIPS_INPUTS, STRIPS_STRIP, STRIPS_PHASE, WHOLE_STRIP, WHOLE_INPUTS };
 enum { TILES_OUTPUTS = 1, TILES_PHASE, TILES_TWO_PHASES, TILES_INPUTS, FACE_TILE, FACE_PHASE, FACE_INPUTS };
 enum { BLOCKS_OUTPUTS = 1, BLOCKS_STRIP, BLOCKS_PHASE, BLOCKS_TILE };
 enum { COPY_ROWS = 1, COPY_FACE, COPY_PHASE };
@@ -28,8 +28,7 @@ void matrix_claim(enum pattern pattern);
 
 ALWAYS_INLINE void matrix_release_inputs(void)
 {
-    if (ON_MATH)
-        push(SETRWC, SETRWC_RELEASE_B | SETRWC_ALL_COUNTERS);
+    push(SETRWC, SETRWC_RELEASE_B | SETRWC_ALL_COUNTERS);
 }
 
 /* PATTERN_STRIPS. Dst strips += input strips x a tile of weights, in all phases. */
@@ -57,25 +56,23 @@ ALWAYS_INLINE void matrix_multiply_all_by_face(uint32_t dst)
     push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);
 }
 
-/* PATTERN_BLOCKS, where the inputs are one half of up to eight strips, and count for seven bits. The next wide tiles of
- * Dst, from its start, += the inputs x one or two half tiles of weights. The last releases the inputs. */
+/* PATTERN_BLOCKS, where the inputs are one half of up to eight strips, and count for seven bits. The next wide tile of
+ * Dst, from the origin, += the inputs x half a tile of weights. The last releases the inputs. */
 void matrix_record_block(uint32_t strips);
 
-ALWAYS_INLINE void matrix_multiply_block(uint32_t strips, bool has_two, bool is_last)
+ALWAYS_INLINE void matrix_multiply_block(uint32_t strips, bool is_last)
 {
     if (!ON_MATH)
         return;
     push(REPLAY, 4 * strips << REPLAY_COUNT_SHIFT);
-    if (has_two)
-        push(REPLAY, 4 * strips << REPLAY_COUNT_SHIFT);
     if (is_last)
         push(SETRWC, SETRWC_RELEASE_A | SETRWC_RELEASE_B | SETRWC_ALL_COUNTERS);
     else
         push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_BUT_DST);
 }
 
-/* PATTERN_COPY, where the inputs are an identity and then a row of zeros. The tile of Dst at the origin = a tile of
- * weights, face by face. */
+/* PATTERN_COPY, which is always the unpack processor's, and where the inputs are an identity and then a row of zeros.
+ * The tile of Dst at the origin = a tile of weights, face by face. */
 ALWAYS_INLINE void matrix_copy_tile(bool has_narrow_weights)
 {
     UNROLLED_FOR (uint32_t row = 0; row < DST_TILE; row += DST_HALF)
@@ -93,8 +90,6 @@ ALWAYS_INLINE void matrix_copy_tile(bool has_narrow_weights)
  * `pair_stride` after the last. 16-bit numbers go to the 16-bit view of Dst. */
 ALWAYS_INLINE void matrix_broadcast(uint32_t dst, uint32_t rows, uint32_t pair_stride)
 {
-    if (!ON_MATH)
-        return;
     UNROLLED_FOR (uint32_t row = 0; row < STRIP_ROWS; row++)
         if (row < rows)
             push(MOVB2D, MOVB2D_ROW_TO_EIGHT | row * STRIP_ROWS << MOVB2D_SOURCE_SHIFT |

@@ -56,30 +56,36 @@ static void pack_blocks(uint32_t dst, uint32_t blocks, uint32_t mode, bool ends)
     }
 }
 
-void pack(uint32_t address, uint32_t dst, uint32_t strips, enum number_format format)
+void pack_run_at(uint32_t address)
 {
-    if (ON_PACK)
-        configure_packer(CONFIG_PACK_ADDRESS, unit_address(address));
-    pack_claim(format);
-    if (ON_PACK)
-        pack_blocks(dst, 2 * strips, NEXT_ROWS, true);
+    configure_packer(CONFIG_PACK_ADDRESS, unit_address(address));
 }
 
-void pack_by_halves(uint32_t address, uint32_t dst, uint32_t strips, enum number_format format)
+void pack_run(uint32_t dst, uint32_t strips, bool ends)
 {
-    pack_claim(format);
-    if (!ON_PACK)
-        return;
-    configure_packer(CONFIG_PACK_ADDRESS, unit_address(address));
+    pack_blocks(dst, 2 * strips, NEXT_ROWS, ends);
+}
+
+void pack_run_by_halves(uint32_t dst, uint32_t strips)
+{
     pack_blocks(dst, strips, SKIP_HALF, false);
     pack_blocks(dst + DST_HALF, strips, SKIP_HALF, true);
 }
 
-void pack_in_turn(uint32_t address, uint32_t dst, uint32_t strips)
+void pack(uint32_t address, uint32_t dst, uint32_t strips, enum number_format format)
 {
-    if (!ON_PACK)
-        return;
-    configure_packer(CONFIG_PACK_ADDRESS, unit_address(address));
-    pack_blocks(dst, 2 * strips, NEXT_ROWS, true);
-    stall_until_idle(IDLE_PACKER);
+    if (ON_PACK)
+        pack_run_at(address);
+    pack_claim(format);
+    if (ON_PACK)
+        pack_run(dst, strips, true);
+}
+
+void pack_by_halves(uint32_t address, uint32_t dst, uint32_t strips, enum number_format format)
+{
+    if (ON_PACK)
+        pack_run_at(address);
+    pack_claim(format);
+    if (ON_PACK)
+        pack_run_by_halves(dst, strips);
 }

@@ -11,6 +11,8 @@ void pack(uint32_t address, uint32_t dst, uint32_t strips, enum number_format fo
 /* Strips rounded to 16 bits: all left halves, then all right. */
 void pack_by_halves(uint32_t address, uint32_t dst, uint32_t strips, enum number_format format);
 
-/* For turns: takes Dst to set the format; then packs without taking it, and waits until it has. */
+/* For turns and relays: takes Dst to set the format. The pack processor alone then packs runs, without taking it. */
 void pack_claim(enum number_format format);
-void pack_in_turn(uint32_t address, uint32_t dst, uint32_t strips);
+void pack_run_at(uint32_t address);
+void pack_run(uint32_t dst, uint32_t strips, bool ends);
+void pack_run_by_halves(uint32_t dst, uint32_t strips);

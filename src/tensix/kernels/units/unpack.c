@@ -40,9 +40,7 @@ void unpack_weights_as(struct conversion conversion)
     set_scalar(0, conversion.from | TILE_UNCOMPRESSED);
     set_scalar(1, conversion.to | OUTPUT_FULL_SPEED | (conversion.transposed ? OUTPUT_TRANSPOSED : 0));
     set_scalar(2, OPTION_UNCOMPRESSED | (to_dst ? OPTION_TO_DST : OPTION_FORCED_EXPONENT));
-    set_scalar(3, to_dst                         ? TILE_BYTES
-                  : conversion.to == FORMAT_BFP4 ? FACE_VALUES / 2
-                                                 : TILE_VALUES / 2 * sizeof(uint16_t));
+    set_scalar(3, to_dst ? TILE_BYTES : FACE_VALUES / 2); /* from one plane of the output to the next */
     set_scalar(4, A_DESTINATION_BIAS);
     configure_from_scalars((enum config[]){CONFIG_A_TILE, CONFIG_A_OUTPUT, CONFIG_A_OPTIONS, CONFIG_A_OUTPUT_STRIDES,
                                            CONFIG_A_DESTINATION},

@@ -44,11 +44,11 @@ ALWAYS_INLINE void unpack_weight_tile(uint32_t tile)
     unpack_weight_rows(tile * TILE_ROWS, TILE_ROWS, UNPACR_HAND_OVER);
 }
 
-/* Two runs of rows, one after the other: each half a bfloat16 tile, or half a face of 4-bit weights. */
-ALWAYS_INLINE void unpack_weight_planes(uint32_t first, uint32_t second, uint32_t rows)
+/* Half a face of 4-bit weights, twice over. */
+ALWAYS_INLINE void unpack_half_face_twice(uint32_t first)
 {
-    unpack_weight_rows(first, rows, UNPACR_NEXT_OUTPUT_PLANE);
-    unpack_weight_rows(second, rows, UNPACR_HAND_OVER);
+    unpack_weight_rows(first, FACE_SIDE / 2, UNPACR_NEXT_OUTPUT_PLANE);
+    unpack_weight_rows(first, FACE_SIDE / 2, UNPACR_HAND_OVER);
     if (ON_UNPACK)
         clear_counters(SETADCZW, COUNTERS_UNPACKER_A);
 }

@@ -63,16 +63,20 @@ void v_row_max(void)
     }
 }
 
-void dst_clear(uint32_t dst, uint32_t strips)
+void v_clear(uint32_t dst, uint32_t strips)
 {
-    if (!vector_claim())
-        return;
     for (uint32_t strip = dst; strip < dst + strips * DST_STRIP; strip += DST_STRIP) {
         dst_origin(strip);
         UNROLLED_FOR (uint32_t at = 0; at < DST_STRIP; at += ODD_COLUMNS)
             v_store(at, V_ZERO);
     }
     dst_origin(0);
+}
+
+void dst_clear(uint32_t dst, uint32_t strips)
+{
+    if (vector_claim())
+        v_clear(dst, strips);
 }
 
 void dst_add(uint32_t sum, uint32_t addend, uint32_t quads)
@@ -114,10 +118,8 @@ ALWAYS_INLINE void swiglu_half(uint32_t half, uint32_t to_up)
     v_store(half + ODD_COLUMNS, V3);
 }
 
-void dst_swiglu(uint32_t gate, uint32_t up, uint32_t quads)
+void v_swiglu(uint32_t gate, uint32_t up, uint32_t quads)
 {
-    if (!vector_claim())
-        return;
     FOR_EACH_QUAD (gate, quads) {
         swiglu_half(0, up - gate);
         swiglu_half(DST_HALF, up - gate);

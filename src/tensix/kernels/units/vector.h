@@ -1,5 +1,5 @@
 /* The vector unit. A register holds 32 fp32 numbers: the even or the odd columns of four rows of Dst.
- * All of this belongs after vector_claim has returned true. */
+ * All of this belongs after vector_claim has returned true, or in a turn or a relay. */
 #pragma once
 
 #include "tensix/kernels/units/dst.h"
@@ -35,9 +35,19 @@ ALWAYS_INLINE uint32_t part_column(uint32_t part)
     return part / 2 * FACE_SIDE + part % 2;
 }
 
+ALWAYS_INLINE bool origin_if(bool goes_on, uint32_t row)
+{
+    if (goes_on)
+        dst_origin(row);
+    else
+        dst_origin(0);
+    return goes_on;
+}
+
 /* Runs its body with the origin at each quad in turn. */
-#define FOR_EACH_QUAD(dst, quads) \
-    for (uint32_t quad = 0; dst_origin(quad < (quads) ? (dst) + quad_offset(quad) : 0), quad < (quads); quad++)
+#define FOR_EACH_QUAD(dst, quads)                                                                              \
+    for (uint32_t quad = 0, quads_ = (quads), row_ = (dst), step_ = QUAD_ROWS; origin_if(quad < quads_, row_); \
+         quad++, row_ += step_, step_ = DST_STRIP - step_)
 
 #define FOR_EACH_PART(part) UNROLLED_FOR (uint32_t part = 0; (part) < QUAD_PARTS; (part)++)
 
@@ -246,12 +256,13 @@ ALWAYS_INLINE void v_scale_quad(uint32_t dst)
     v_store_quad(dst, V1);
 }
 
-/* ---- Whole tiles. These claim Dst themselves. ---- */
+/* ---- Whole tiles ---- */
 
-void dst_clear(uint32_t dst, uint32_t strips);
-
-/* sum += addend */
-void dst_add(uint32_t sum, uint32_t addend, uint32_t quads);
+void v_clear(uint32_t dst, uint32_t strips);
 
 /* gate = silu(gate) * up */
-void dst_swiglu(uint32_t gate, uint32_t up, uint32_t quads);
+void v_swiglu(uint32_t gate, uint32_t up, uint32_t quads);
+
+/* These claim Dst themselves. */
+void dst_clear(uint32_t dst, uint32_t strips);
+void dst_add(uint32_t sum, uint32_t addend, uint32_t quads);

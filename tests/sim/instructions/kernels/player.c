@@ -29,8 +29,8 @@ static void play(struct command command)
     case PLAY_WEIGHT_ROWS:
         unpack_weight_rows(command.a, command.b, UNPACR_HAND_OVER);
         break;
-    case PLAY_WEIGHT_HALVES:
-        unpack_weight_halves(command.a, command.b);
+    case PLAY_HALF_FACE:
+        unpack_half_face_twice(command.a);
         break;
     case PLAY_INPUTS_AT:
         unpack_inputs_at(command.a, (struct conversion){.from = command.b, .to = command.c});
@@ -54,18 +54,21 @@ static void play(struct command command)
         break;
     case PLAY_BLOCK:
         matrix_claim(PATTERN_BLOCKS);
-        matrix_multiply_block(command.a, command.b, command.c);
+        matrix_multiply_block(command.a, command.b);
         break;
     case PLAY_RELEASE:
-        matrix_release_inputs();
+        if (ON_MATH)
+            matrix_release_inputs();
         break;
     case PLAY_BROADCAST:
         matrix_claim(PATTERN_TILES);
         unpack_rows_apart(command.a, command.b);
-        matrix_broadcast(command.c, command.b, DST_STRIP);
+        if (ON_MATH)
+            matrix_broadcast(command.c, command.b, DST_STRIP);
         break;
     case PLAY_ORIGIN:
-        dst_origin(command.a);
+        if (ON_MATH)
+            dst_origin(command.a);
         break;
     case PLAY_PACK_HALVES:
         pack_by_halves(command.a, command.b, command.c, command.d);
