@@ -13,7 +13,7 @@ enum {
 
     /* What the rings aim for. */
     NARROW_BULK_RING_BYTES = 144 * KIB,   /* an input of 4,096 columns, to be read again for each output tile */
-    NARROW_WEIGHT_RING_BYTES = 512 * KIB, /* the rest keeps weights for good */
+    NARROW_WEIGHT_RING_BYTES = 320 * KIB, /* the rest keeps weights for good */
     WIDE_BULK_RING_BYTES = 544 * KIB,     /* the same, for a team's rows */
 };
 

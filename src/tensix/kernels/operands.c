@@ -2,17 +2,11 @@
 
 static uint32_t waited[RING_COUNT]; /* cycles, in this job */
 
-uint32_t take_block(enum ring_id ring, uint32_t bytes)
+__attribute__((noinline)) void await_block(enum ring_id ring)
 {
-    if (ON_MATH)
-        return 0;
-    uint32_t address = ring_advance(ring, bytes);
-    if (ON_UNPACK && !ring_is_filled(ring)) {
-        uint32_t start = cycles_now();
-        WAIT_UNTIL(ring_is_filled(ring));
-        waited[ring] += cycles_now() - start;
-    }
-    return address;
+    uint32_t start = cycles_now();
+    WAIT_UNTIL(ring_is_filled(ring));
+    waited[ring] += cycles_now() - start;
 }
 
 static void pop_once_drained(uint32_t rings)

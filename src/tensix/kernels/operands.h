@@ -6,8 +6,18 @@
 #include "tensix/kernels/ring.h"
 #include "tensix/kernels/units/units.h"
 
+void await_block(enum ring_id ring);
+
 /* Waits for a ring's next block. It stays until it is given back. */
-uint32_t take_block(enum ring_id ring, uint32_t bytes);
+ALWAYS_INLINE uint32_t take_block(enum ring_id ring, uint32_t bytes)
+{
+    if (ON_MATH)
+        return 0;
+    uint32_t address = ring_advance(ring, bytes);
+    if (ON_UNPACK && !ring_is_filled(ring))
+        await_block(ring);
+    return address;
+}
 
 /* All blocks taken from the rings in a mask, once the unpackers have finished. */
 void give_back(uint32_t rings);

@@ -25,7 +25,7 @@ struct squares {
 
 DESCRIPTOR_CODEC(squares)
 
-enum { NORM_BATCH_STRIPS = 12 }; /* gathered at a time */
+enum { NORM_BATCH_STRIPS = 16 }; /* gathered at a time */
 
 static inline enum refusal norm_check(const struct scope *scope, struct norm norm)
 {

@@ -158,7 +158,7 @@ static void score_block(const struct walk *walk, uint32_t block)
     for (uint32_t positions = 0; positions < BLOCK_POSITION_TILES; positions++)
         dst_clear(SCORES + positions * DST_TILE, walk->strips);
     matrix_claim(PATTERN_STRIPS);
-    unpack_inputs_at(walk->queries, FP32_TO(FORMAT_FP16));
+    unpack_inputs_at(walk->queries, FP32_AS_FP16);
     unpack_weights_as((struct conversion){.from = FORMAT_FP16, .to = FORMAT_FP16, .transposed = true});
     unpack_weights_at(block);
     for (uint32_t column = 0; column < walk->cache.head_tiles; column++) {
@@ -252,7 +252,7 @@ static void fold_block(const struct walk *walk, uint32_t start, bool needs_mask)
 /* O += P V. P goes through L1 to become the matrix unit's input. */
 static void add_values(const struct walk *walk)
 {
-    unpack_inputs_at(L1_SCRATCH, FP32_TO(FORMAT_FP16));
+    unpack_inputs_at(L1_SCRATCH, FP32_AS_FP16);
     unpack_weights_as(AS_STORED(FORMAT_FP16));
     for (uint32_t positions = 0; positions < BLOCK_POSITION_TILES; positions++)
         pack(L1_SCRATCH + positions * TILE_BYTES, SCORES + positions * DST_TILE, walk->strips, FORMAT_FP32);

@@ -81,7 +81,7 @@ static void multiply_pass(const struct matmul *matmul, uint32_t stripes, uint32_
         for (uint32_t stripe = 0; !ON_MATH && stripe < stripes; stripe++)
             rows[stripe] = (take_block(RING_EXPANDED + expander_of((*number)++), EXPANDED_ITEM_BYTES) - start) /
                            (EXPANDED_TILE_BYTES / TILE_ROWS);
-        unpack_inputs_at(take_block(RING_BULK, input_bytes(matmul, tiles)), AS_STORED(FORMAT_BF16));
+        unpack_inputs_at(take_block(RING_BULK, input_bytes(matmul, tiles)), STORED_BF16);
         if (ON_UNPACK)
             relay_pass();
         multiply_block(rows, stripes, tiles);

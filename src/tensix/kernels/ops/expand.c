@@ -87,7 +87,7 @@ ALWAYS_INLINE void copy_half(uint32_t format, uint32_t tiles, uint32_t item, uin
         pass_minimums(true, first);
         pass_factors(true, item, FACTORS + first * DST_STRIP);
     }
-    unpack_inputs_at((uintptr_t)constants->identity, FP32_TO(FORMAT_TF32));
+    unpack_inputs_at((uintptr_t)constants->identity, FP32_AS_TF32);
     unpack_input_rows(0, FACE_SIDE + STRIP_ROWS);
     for (uint32_t tile = first, end = first + tiles_in_half(tiles, first); tile < end; tile++) {
         if (tile + 1 < end)

@@ -84,7 +84,7 @@ ALWAYS_INLINE void pass_scales(bool drives, uint32_t format, uint32_t tiles, uin
     if (!is_quantised(format))
         return;
     unpack_inputs_at(item + tiles * weight_tile_bytes(format),
-                     format == WEIGHTS_INT4_NESTED ? AS_STORED(FORMAT_BFP8) : AS_STORED(FORMAT_FP16));
+                     format == WEIGHTS_INT4_NESTED ? STORED_BFP8 : STORED_FP16);
     pass_rows(drives, 2 * first, 2 * tiles_in_half(tiles, first), SCALES + first * DST_STRIP, DST_STRIP);
 }
 
@@ -96,6 +96,6 @@ ALWAYS_INLINE void pass_minimums(bool drives, uint32_t first)
 
 ALWAYS_INLINE void pass_factors(bool drives, uint32_t item, uint32_t dst)
 {
-    unpack_inputs_at(item + item_bytes(WEIGHTS_INT4_NESTED, ITEM_TILES) - 2 * TILE_SCALE_BYTES, AS_STORED(FORMAT_FP16));
+    unpack_inputs_at(item + item_bytes(WEIGHTS_INT4_NESTED, ITEM_TILES) - 2 * TILE_SCALE_BYTES, STORED_FP16);
     pass_rows(drives, 0, 4, dst, MINIMUM_FACTORS);
 }

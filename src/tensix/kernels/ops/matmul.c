@@ -87,33 +87,45 @@ ALWAYS_INLINE void pass_nested(uint32_t format, uint32_t item, uint32_t first)
         pass_factors(ON_MATH, item, FACTORS);
 }
 
+/* Source A takes a tile at a time. Whole items of 8-bit weights go astride their tiles, in one part more. */
+ALWAYS_INLINE void unpack_part(bool is_astride, uint32_t first, uint32_t part)
+{
+    uint32_t start = (first + part) * TILE_ROWS - (is_astride && part > 0 ? TILE_ROWS / 2 : 0);
+    unpack_weight_rows(start, is_astride && part % HALF_ITEM == 0 ? TILE_ROWS / 2 : TILE_ROWS, UNPACR_HAND_OVER);
+}
+
 /* In this order the unpackers are ahead of the matrix unit wherever the source registers have room. */
-ALWAYS_INLINE void unpack_half(uint32_t format, uint32_t tiles, uint32_t item, uint32_t inputs, uint32_t first)
+ALWAYS_INLINE void unpack_half(uint32_t format, bool is_astride, uint32_t tiles, uint32_t item, uint32_t inputs,
+                               uint32_t first)
 {
     uint32_t count = tiles_in_half(tiles, first);
     pass_scales(ON_MATH, format, tiles, item, first);
     if (first == 0)
         unpack_weights_at(item);
-    unpack_weight_tile(first);
+    unpack_part(is_astride, first, 0);
     pass_nested(format, item, first);
-    unpack_inputs_at(inputs, FP32_TO(FORMAT_TF32));
+    unpack_inputs_at(inputs, FP32_AS_TF32);
     if (job.quads == 1)
         unpack_first_quads(first, count);
     else
         unpack_input_rows(first * DST_STRIP, count * DST_STRIP);
-    UNROLLED_FOR (uint32_t tile = 1; tile < HALF_ITEM; tile++)
-        if (tile < count)
-            unpack_weight_tile(first + tile);
+    UNROLLED_FOR (uint32_t part = 1; part <= HALF_ITEM; part++)
+        if (part < count + is_astride)
+            unpack_part(is_astride, first, part);
     if (format == WEIGHTS_INT4_NESTED)
         unpack_minus_eights();
 }
 
 /* Unquantised tiles need no scales, and so share one product. */
-ALWAYS_INLINE void multiply_half(uint32_t format, uint32_t tiles, uint32_t first)
+ALWAYS_INLINE void multiply_half(uint32_t format, bool is_astride, uint32_t tiles, uint32_t first)
 {
     pass_scales(ON_MATH, format, tiles, 0, first);
     pass_nested(format, 0, first);
-    for (uint32_t tile = 0; tile < tiles_in_half(tiles, first); tile++) {
+    if (is_astride) {
+        UNROLLED_FOR (uint32_t part = 0; part <= HALF_ITEM; part++)
+            matrix_multiply_astride(PRODUCTS + (first + MAX(part, 1) - 1) * DST_STRIP, part % HALF_ITEM ? 2 : 1);
+    }
+    for (uint32_t tile = 0; !is_astride && tile < tiles_in_half(tiles, first); tile++) {
         dst_origin(PRODUCTS + (first + (is_quantised(format) ? tile : 0)) * DST_STRIP);
         if (has_narrow_weights(format))
             matrix_multiply_tile(2);
@@ -229,16 +241,16 @@ ALWAYS_INLINE void fold_half(uint32_t format, uint32_t tiles, uint32_t first, ui
 }
 
 /* Each half of an item is a turn, even one with no tiles, so that a half's part of Dst is free when its turn comes. */
-ALWAYS_INLINE void add_item(uint32_t format, uint32_t tiles, uint32_t item, uint32_t inputs, uint32_t sums,
-                            uint32_t factor)
+ALWAYS_INLINE void add_item(uint32_t format, bool is_astride, uint32_t tiles, uint32_t item, uint32_t inputs,
+                            uint32_t sums, uint32_t factor)
 {
     for (uint32_t quad = 0; quad < job.quads; quad += 2, inputs += tiles * STRIP_BYTES, sums += DST_STRIP) {
         UNROLLED_FOR (uint32_t first = 0; first < ITEM_TILES; first += HALF_ITEM) {
             turn_begin();
             if (first < tiles && ON_UNPACK)
-                unpack_half(format, tiles, item, inputs, first);
+                unpack_half(format, is_astride, tiles, item, inputs, first);
             if (first < tiles && ON_MATH)
-                multiply_half(format, tiles, first);
+                multiply_half(format, is_astride, tiles, first);
             if (first < tiles && ON_PACK)
                 fold_half(format, tiles, first, MIN(job.quads - quad, 2), sums, factor);
             turn_end_once_idle();
@@ -251,12 +263,14 @@ ALWAYS_INLINE void add_items(uint32_t format, bool are_whole, const struct matmu
                              bool keeps)
 {
     uint32_t matrices = matrix_count(matmul);
+    bool is_astride = format == WEIGHTS_INT8 && are_whole;
+    matrix_claim(is_astride ? PATTERN_ASTRIDE : PATTERN_TILES);
     FOR_EACH_ITEM (index, matmul, first_item(matmul)) {
         uint32_t tiles = are_whole ? ITEM_TILES : tiles_in_item(matmul->in_tiles, index);
         uint32_t inputs = take_block(RING_BULK, tiles * job_bytes());
         for (uint32_t matrix = 0; matrix < matrices; matrix++)
-            add_item(format, tiles, take_block(ring, item_bytes(format, tiles)), inputs, SUMS + matrix * DST_TILE,
-                     matmul->matrices[matrix].factor);
+            add_item(format, is_astride, tiles, take_block(ring, item_bytes(format, tiles)), inputs,
+                     SUMS + matrix * DST_TILE, matmul->matrices[matrix].factor);
         give_back_after_turn(1U << ring | !keeps << RING_BULK);
     }
 }
@@ -265,7 +279,6 @@ static void multiply_stripe(const struct matmul *matmul, enum ring_id ring, bool
 {
     for (uint32_t matrix = 0; matrix < matrix_count(matmul); matrix++)
         dst_clear(SUMS + matrix * DST_TILE, job.strips);
-    matrix_claim(PATTERN_TILES);
     unpack_weights_as(conversion_of(matmul->format));
     SPECIALISED(add_items, matmul->format, matmul->in_tiles % ITEM_TILES == 0, matmul, ring, keeps);
     dst_claim(UNIT_PACKER);

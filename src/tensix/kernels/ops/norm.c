@@ -156,7 +156,7 @@ void norm_compute(const struct descriptor *descriptor)
     turn_sums_into_factors(&norm);
 
     FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles) {
-        unpack_inputs_at(take_block(RING_WEIGHTS, TILE_ROW_BYTES), FP32_TO(FORMAT_TF32));
+        unpack_inputs_at(take_block(RING_WEIGHTS, TILE_ROW_BYTES), FP32_AS_TF32);
         unpack_rows_apart(0, 2);
         take_tile(X, norm.in, tile);
         dst_claim(UNIT_MATRIX);

@@ -47,12 +47,25 @@ ALWAYS_INLINE void set_scalar(uint32_t scalar, uint32_t value)
     push(SETDMAREG, (value >> 16) << 8 | (2 * scalar + 1));
 }
 
+enum { FIRST_KEPT_SCALAR = 8 }; /* those before it are for any helper's use */
+
+ALWAYS_INLINE void write_config(enum config word, uint32_t scalar)
+{
+    push(WRCFG, scalar << WRCFG_SCALAR_SHIFT | word);
+}
+
+/* A write takes two cycles. */
+ALWAYS_INLINE void await_config(void)
+{
+    push(NOP, 0);
+}
+
 ALWAYS_INLINE void configure_from_scalars(const enum config *words, uint32_t count, uint32_t units)
 {
     stall_until_idle(IDLE_SCALAR | units);
     UNROLLED_FOR (uint32_t scalar = 0; scalar < count; scalar++)
-        push(WRCFG, scalar << WRCFG_SCALAR_SHIFT | words[scalar]);
-    push(NOP, 0); /* a write takes two cycles */
+        write_config(words[scalar], scalar);
+    await_config();
 }
 
 ALWAYS_INLINE void configure(enum config word, uint32_t value, uint32_t units)

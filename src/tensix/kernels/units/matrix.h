@@ -7,11 +7,12 @@
 #include "tensix/kernels/units/dst.h"
 
 /* Each way of multiplying steps through the source registers in its own way. */
-enum pattern { PATTERN_STRIPS = 1, PATTERN_TILES, PATTERN_BLOCKS, PATTERN_COPY };
+enum pattern { PATTERN_STRIPS = 1, PATTERN_TILES, PATTERN_ASTRIDE, PATTERN_BLOCKS, PATTERN_COPY };
 
 /* Their address modes. */
 enum { STRIPS_OUTPUTS = 1, STRIPS_INPUTS, STRIPS_STRIP, STRIPS_PHASE, WHOLE_STRIP, WHOLE_INPUTS };
 enum { TILES_OUTPUTS = 1, TILES_PHASE, TILES_TWO_PHASES, TILES_INPUTS, FACE_TILE, FACE_PHASE, FACE_INPUTS };
+enum { ASTRIDE_OUTPUTS = 1, ASTRIDE_PHASE, ASTRIDE_ON, ASTRIDE_BACK, ASTRIDE_END };
 enum { BLOCKS_OUTPUTS = 1, BLOCKS_STRIP, BLOCKS_PHASE, BLOCKS_TILE };
 enum { COPY_ROWS = 1, COPY_FACE, COPY_PHASE };
 
@@ -41,6 +42,22 @@ ALWAYS_INLINE void matrix_multiply_tile(uint32_t phases)
     UNROLLED_FOR (uint32_t step = 1; step <= 2 * phases; step++) {
         multiply_face(0, TILES_OUTPUTS);
         multiply_face(DST_HALF, step % phases == 0 ? TILES_INPUTS : phases == 2 ? TILES_TWO_PHASES : TILES_PHASE);
+    }
+    push(SETRWC, SETRWC_RELEASE_A);
+}
+
+/* PATTERN_ASTRIDE: the same sums, in all phases, from weights that are the second half of one tile and the first of the
+ * next, or either alone. Each half goes to its own tile's strip from `dst`, so that neither waits for its last sum. */
+ALWAYS_INLINE void matrix_multiply_astride(uint32_t dst, uint32_t halves)
+{
+    UNROLLED_FOR (uint32_t phase = 1; phase <= 4; phase++) {
+        UNROLLED_FOR (uint32_t half = 0; half < halves; half++) {
+            multiply_face(dst + half * DST_STRIP, ASTRIDE_OUTPUTS);
+            multiply_face(dst + half * DST_STRIP + DST_HALF, half + 1 < halves ? ASTRIDE_ON
+                                                             : phase == 4      ? ASTRIDE_END
+                                                             : halves == 2     ? ASTRIDE_BACK
+                                                                               : ASTRIDE_PHASE);
+        }
     }
     push(SETRWC, SETRWC_RELEASE_A);
 }

@@ -12,10 +12,23 @@ ALWAYS_INLINE void configure_b(enum config word, uint32_t value)
     configure(word, value, IDLE_UNPACKER_B);
 }
 
+static void define_input_kind(enum input_kind kind, enum number_format from, enum number_format to,
+                              uint32_t value_bytes)
+{
+    set_scalar(input_scalar(kind, 0), FACE_SIDE << TILE_WIDTH_SHIFT | from | TILE_UNCOMPRESSED);
+    set_scalar(input_scalar(kind, 1), to | OUTPUT_FULL_SPEED);
+    set_scalar(input_scalar(kind, 2), STRIP_ROWS * FACE_SIDE * value_bytes);
+}
+
 void unpack_start(void)
 {
     if (!ON_UNPACK)
         return;
+    define_input_kind(FP32_AS_TF32, FORMAT_FP32, FORMAT_TF32, 4);
+    define_input_kind(FP32_AS_FP16, FORMAT_FP32, FORMAT_FP16, 2);
+    define_input_kind(STORED_FP16, FORMAT_FP16, FORMAT_FP16, 2);
+    define_input_kind(STORED_BF16, FORMAT_BF16, FORMAT_BF16, 2);
+    define_input_kind(STORED_BFP8, FORMAT_BFP8, FORMAT_BFP8, 1);
     configure_thread(THREAD_UNPACK_CONTEXT, 0);
     configure_thread(THREAD_A_ROWS, A_ROWS_FROM_ADDRESS);
     configure_a(CONFIG_A_TILE_SHAPE, 1 << TILE_DEPTH_SHIFT | 1);

@@ -56,17 +56,25 @@ ALWAYS_INLINE void unpack_half_face_twice(uint32_t first)
 /* ---- Inputs, into source B, which holds 11 bits. They must have the weights' exponent range. Block floats start with
  * NESTED_EXPONENT_BYTES of exponents, one for each row. ---- */
 
-ALWAYS_INLINE void unpack_inputs_at(uint32_t address, struct conversion conversion)
+/* Each way to read inputs keeps its three words of configuration in scalar registers. */
+enum input_kind { FP32_AS_TF32, FP32_AS_FP16, STORED_FP16, STORED_BF16, STORED_BFP8, INPUT_KIND_COUNT };
+
+ALWAYS_INLINE uint32_t input_scalar(enum input_kind kind, uint32_t word)
+{
+    return FIRST_KEPT_SCALAR + 3 * kind + word;
+}
+
+ALWAYS_INLINE void unpack_inputs_at(uint32_t address, enum input_kind kind)
 {
     if (!ON_UNPACK)
         return;
-    uint32_t value_bytes = conversion.to == FORMAT_TF32 ? 4 : conversion.to == FORMAT_BFP8 ? 1 : 2;
     set_scalar(0, unit_address(address));
-    set_scalar(1, FACE_SIDE << TILE_WIDTH_SHIFT | conversion.from | TILE_UNCOMPRESSED);
-    set_scalar(2, conversion.to | OUTPUT_FULL_SPEED);
-    set_scalar(3, STRIP_ROWS * FACE_SIDE * value_bytes);
-    configure_from_scalars((enum config[]){CONFIG_B_ADDRESS, CONFIG_B_TILE, CONFIG_B_OUTPUT, CONFIG_B_OUTPUT_STRIDES},
-                           4, IDLE_UNPACKER_B);
+    stall_until_idle(IDLE_SCALAR | IDLE_UNPACKER_B);
+    write_config(CONFIG_B_TILE, input_scalar(kind, 0));
+    write_config(CONFIG_B_OUTPUT, input_scalar(kind, 1));
+    write_config(CONFIG_B_OUTPUT_STRIDES, input_scalar(kind, 2));
+    write_config(CONFIG_B_ADDRESS, 0);
+    await_config();
 }
 
 ALWAYS_INLINE void unpack_input_rows(uint32_t first, uint32_t rows)

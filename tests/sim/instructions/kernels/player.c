@@ -16,6 +16,13 @@ static void multiply(struct command command)
     dst_origin(0);
 }
 
+static enum input_kind input_kind_of(enum number_format from, enum number_format to)
+{
+    if (from == FORMAT_FP32)
+        return to == FORMAT_TF32 ? FP32_AS_TF32 : FP32_AS_FP16;
+    return from == FORMAT_FP16 ? STORED_FP16 : from == FORMAT_BF16 ? STORED_BF16 : STORED_BFP8;
+}
+
 static void play(struct command command)
 {
     switch (command.verb) {
@@ -33,7 +40,7 @@ static void play(struct command command)
         unpack_half_face_twice(command.a);
         break;
     case PLAY_INPUTS_AT:
-        unpack_inputs_at(command.a, (struct conversion){.from = command.b, .to = command.c});
+        unpack_inputs_at(command.a, input_kind_of(command.b, command.c));
         break;
     case PLAY_INPUT_ROWS:
         unpack_input_rows(command.a, command.b);
