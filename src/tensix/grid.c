@@ -120,11 +120,14 @@ bool grid_has(const struct grid *grid, uint32_t coordinate)
     return coordinate == ARC_COORDINATE;
 }
 
-/* There is more traffic between cores than one NoC can carry, so data from another core takes the shorter way. */
+/* There is more traffic between cores than one NoC can carry, so data from another core takes the shorter way. The
+ * NoC that also carries the weights counts a few hops longer. */
 static uint32_t route(const struct grid *grid, uint32_t core, uint32_t other)
 {
+    enum { WEIGHTS_TOLL = 3 };
     uint32_t from = grid->places[other], to = grid->places[core];
-    bool is_nearer = hops_across(from, to) + hops_down(from, to) < hops_across(to, from) + hops_down(to, from);
+    bool is_nearer =
+        hops_across(from, to) + hops_down(from, to) + WEIGHTS_TOLL < hops_across(to, from) + hops_down(to, from);
     return coordinate_packed(grid->cores[other]) | (is_nearer ? NOC_MEMORY : NOC_CORES) << ROUTE_NOC_SHIFT;
 }
 
