@@ -13,7 +13,8 @@ INGOT_TEST_DATA ?= $(CURDIR)/../shared/data
 export INGOT_TEST_DATA
 
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config gcc-riscv64-unknown-elf binutils-riscv64-unknown-elf \
-                  libjansson-dev libpcre2-dev libutf8proc-dev libxxhash-dev libcurl4-openssl-dev ca-certificates
+                  libjansson-dev libpcre2-dev libutf8proc-dev libxxhash-dev libcurl4-openssl-dev libedit-dev \
+                  ca-certificates
 TEST_PACKAGES := libcmocka-dev python3-venv
 LINT_PACKAGES := clang-format clang-tidy
 

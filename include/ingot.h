@@ -51,6 +51,15 @@ typedef struct ingot_error {
 
 typedef struct ingot_model ingot_model;
 
+/* The filters apply in this order, and before the temperature, as in llama.cpp. The likeliest token always passes. */
+typedef struct ingot_sampler_options {
+    uint32_t top_k;     /* keeps the k likeliest; 0 keeps all */
+    double top_p;       /* keeps the fewest likeliest that hold this share of what is left; 1 keeps all */
+    double min_p;       /* keeps those at least this share as likely as the likeliest; 0 keeps all */
+    double temperature; /* 0 always picks the likeliest */
+    uint64_t seed;
+} ingot_sampler_options;
+
 typedef struct ingot_model_info {
     const char *architecture;
     const char *format;       /* of the files */
@@ -61,6 +70,8 @@ typedef struct ingot_model_info {
     uint64_t weight_bytes;          /* as stored */
     uint64_t weight_bytes_per_step; /* those that one decoded token reads: of the embeddings, only its own row */
     uint64_t cache_bytes_per_token; /* what each token of context takes, and each later token reads */
+    uint64_t state_bytes;           /* of a recurrent model: what each decoded token reads, and writes anew */
+    ingot_sampler_options sampling; /* the model's own where it states them, and else Ingot's defaults; no seed */
 } ingot_model_info;
 
 typedef struct ingot_tensor_info {
@@ -72,6 +83,10 @@ typedef struct ingot_tensor_info {
 
 /* `path` is a GGUF file or a Hugging Face folder. The weights are mapped, not read. */
 INGOT_API ingot_status ingot_model_open(const char *path, ingot_model **model, ingot_error *err);
+
+/* The same, but matrices of floats are read and quantised to `type`, "q8_0" or "q4_0". `threads` may be 0 for all. */
+INGOT_API ingot_status ingot_model_open_quantised(const char *path, const char *type, uint32_t threads,
+                                                  ingot_model **model, ingot_error *err);
 INGOT_API void ingot_model_close(ingot_model *model);
 INGOT_API const ingot_model_info *ingot_model_describe(const ingot_model *model);
 
@@ -111,8 +126,8 @@ INGOT_API void ingot_tokenizer_close(ingot_tokenizer *tokenizer);
 INGOT_API ingot_status ingot_encode(const ingot_tokenizer *tokenizer, const char *text, size_t length, unsigned flags,
                                     ingot_tokens *tokens, ingot_error *err);
 
-/* Appends a conversation in ChatML, up to where the assistant's next answer starts. No message's content ever
- * becomes a control token. */
+/* Appends a conversation in the model's chat template, up to where the assistant's next answer starts. No message's
+ * content ever becomes a control token. */
 INGOT_API ingot_status ingot_encode_chat(const ingot_tokenizer *tokenizer, const ingot_message *messages,
                                          size_t n_messages, ingot_tokens *tokens, ingot_error *err);
 INGOT_API void ingot_tokens_free(ingot_tokens *tokens);
@@ -122,6 +137,25 @@ INGOT_API bool ingot_tokenizer_bos(const ingot_tokenizer *tokenizer, uint32_t *t
 
 /* Whether the token ends the text or the model's turn. */
 INGOT_API bool ingot_token_is_end(const ingot_tokenizer *tokenizer, uint32_t token);
+
+/* ---- Chat templates ---- */
+
+/* A Jinja template, parsed. It never changes, and any number of threads may share it. */
+typedef struct ingot_template ingot_template;
+
+/* With `source` NULL, the model's own. With `tokenizer` NULL, it can render but not encode. */
+INGOT_API ingot_status ingot_template_open(const ingot_tokenizer *tokenizer, const char *source, size_t length,
+                                           ingot_template **chat_template, ingot_error *err);
+INGOT_API void ingot_template_close(ingot_template *chat_template);
+
+/* `request` is the JSON of an OpenAI chat request, of which `messages`, `tools`, `add_generation_prompt` (by default
+ * true) and `chat_template_kwargs` count. The caller frees `*prompt`. */
+INGOT_API ingot_status ingot_template_render(const ingot_template *chat_template, const char *request, size_t length,
+                                             char **prompt, size_t *prompt_length, ingot_error *err);
+
+/* Appends that prompt's tokens. No text from the request ever becomes a control token. */
+INGOT_API ingot_status ingot_template_encode(const ingot_template *chat_template, const char *request, size_t length,
+                                             ingot_tokens *tokens, ingot_error *err);
 
 /* ---- Tokens to text ---- */
 
@@ -205,15 +239,6 @@ INGOT_API ingot_status ingot_model_pack(const ingot_model *model, const ingot_de
 
 typedef struct ingot_sampler ingot_sampler;
 
-/* The filters apply in this order, and before the temperature, as in llama.cpp. The likeliest token always passes. */
-typedef struct ingot_sampler_options {
-    uint32_t top_k;     /* keeps the k likeliest; 0 keeps all */
-    double top_p;       /* keeps the fewest likeliest that hold this share of what is left; 1 keeps all */
-    double min_p;       /* keeps those at least this share as likely as the likeliest; 0 keeps all */
-    double temperature; /* 0 always picks the likeliest */
-    uint64_t seed;
-} ingot_sampler_options;
-
 INGOT_API ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options,
                                           ingot_sampler **sampler, ingot_error *err);
 INGOT_API void ingot_sampler_close(ingot_sampler *sampler);
@@ -289,7 +314,8 @@ INGOT_API ingot_status ingot_session_draw(ingot_session *session, const ingot_fe
 
 INGOT_API size_t ingot_sequence_length(const ingot_sequence *sequence);
 
-/* Forgets all but the first `length` tokens. */
+/* Forgets all but the first `length` tokens. A recurrent model can go back only to where it has kept its state, so its
+ * sequence may end up shorter. */
 INGOT_API void ingot_sequence_truncate(ingot_sequence *sequence, size_t length);
 
 /* Cuts the sequence back to what it shares with the start of `tokens`, and returns that length: feed the rest. The

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "engine/model.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 #include "text/utf8_stream.h"
 
 struct ingot_decoder {

@@ -131,12 +131,17 @@ struct weight_traits {
 
 extern const struct weight_traits weight_traits[WEIGHT_TYPE_COUNT];
 
-/* Row-major [rows][columns]; a vector has one row. As a matmul's weight, a row is one output. */
+/* Row-major [rows][columns]; a vector has one row, and further dimensions count as rows. As a matmul's weight, a row is
+ * one output. */
 struct tensor {
     const char *name;
     enum weight_type type;
     uint32_t rows, columns;
     const void *data; /* borrowed; at any address */
+
+    /* In place of `data`, for rows that are picked from other tensors: where each run of `run_rows` starts. */
+    const void *const *runs;
+    uint32_t run_rows;
 };
 
 static inline size_t tensor_row_bytes(const struct tensor *tensor)
@@ -152,6 +157,9 @@ static inline size_t tensor_bytes(const struct tensor *tensor)
 
 static inline const uint8_t *tensor_row(const struct tensor *tensor, uint32_t row)
 {
+    if (tensor->runs)
+        return (const uint8_t *)tensor->runs[row / tensor->run_rows] +
+               row % tensor->run_rows * tensor_row_bytes(tensor);
     return (const uint8_t *)tensor->data + row * tensor_row_bytes(tensor);
 }
 

@@ -6,10 +6,17 @@
 /* The cache is a pool of blocks, which the engine hands out. A block number names that block in every cache. */
 enum { BLOCK_POSITIONS = 64 };
 
+/* The states of all a plan's ops at one position of one sequence are a slot. The engine hands slots out too. */
+#define NO_SLOT UINT32_MAX
+
 struct row {
     uint32_t token, position;
     const uint32_t *blocks; /* its sequence's block table, up to and including entry position / BLOCK_POSITIONS */
     bool wants_logits;
+
+    /* If the plan has state. No slot is written twice in a step, or both read and written. */
+    uint32_t start_slot; /* of a sequence's first row in the step: the state before it, or NO_SLOT for zeros */
+    uint32_t end_slot;   /* receives the state after this row; only a sequence's last row must have one */
 };
 
 struct top_logit {
@@ -37,6 +44,7 @@ struct capacity {
     uint32_t sequences; /* in a step */
     uint32_t context;   /* every position is below this */
     uint32_t blocks;    /* in the pool */
+    uint32_t slots;     /* of state; none if the plan has no state */
 };
 
 struct device_options {

@@ -129,7 +129,7 @@ ingot_status rope_read(struct source *source, enum rope_pairing pairing, uint32_
     for (uint32_t i = 0; i < pairs; i++)
         if (!isfinite(frequencies[i]) || frequencies[i] < 0)
             return FAIL(err, INGOT_BAD_FILE, "%s: RoPE frequency %u comes out as %g", source->path, i, frequencies[i]);
-    *made = (struct rope){pairing, head_size, frequencies};
+    *made = (struct rope){pairing, head_size, frequencies, head_size, 1};
     *rope = made;
     return INGOT_OK;
 }

@@ -36,7 +36,7 @@ static const struct tensor *add_weight(struct check *check, enum table table, en
                                        uint32_t columns)
 {
     struct tensor *weight = &check->weights[check->plan.n_ops];
-    *weight = (struct tensor){"a check's weight", type, rows, columns, NULL};
+    *weight = (struct tensor){"a check's weight", type, rows, columns, .data = NULL};
     size_t row_bytes = tensor_row_bytes(weight);
     uint8_t *stored = allocate(check, rows, row_bytes);
     float *values = allocate(check, columns, sizeof *values);
@@ -110,7 +110,7 @@ static void write_rope(struct check *check, enum op_kind kind)
     float *frequencies = allocate(check, PAIRS, sizeof *frequencies);
     for (uint32_t pair = 0; pair < PAIRS && frequencies; pair++)
         frequencies[pair] = frequency(pair);
-    check->rope = (struct rope){ROPE_ADJACENT, HEAD_SIZE, frequencies};
+    check->rope = (struct rope){ROPE_ADJACENT, HEAD_SIZE, frequencies, HEAD_SIZE, 1};
     add_op(check, WIDTH, (struct op){kind, .in = {A, NO_BUFFER}, .rope = &check->rope});
 }
 
@@ -171,7 +171,7 @@ static const struct {
     {OP_ROPE, write_rope, turned},      {OP_ATTENTION, write_attention, attended},
 };
 
-_Static_assert(COUNT_OF(recipes) + 2 == OP_KIND_COUNT, "every op but matmul and cache append needs a recipe");
+_Static_assert(COUNT_OF(recipes) + 2 == OP_BIAS, "every op but matmul and cache append needs a recipe");
 
 static void write_matmul(struct check *check, enum weight_type type, uint32_t inputs, uint32_t outputs)
 {

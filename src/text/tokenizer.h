@@ -20,6 +20,26 @@ enum encode_flags {
 ingot_status tokenizer_encode(const struct tokenizer *tokenizer, const char *text, size_t length, unsigned flags,
                               struct token_list *tokens, ingot_error *err);
 
+/* Bytes of a text, from `start` up to `end`. */
+struct text_range {
+    size_t start, end;
+};
+
+/* For a rendered chat template: as with ENCODE_PARSE_SPECIAL alone, but no control token is found where it would
+ * overlap one of the `guarded` ranges, which are in order. */
+ingot_status tokenizer_encode_guarded(const struct tokenizer *tokenizer, const char *text, size_t length,
+                                      const struct text_range *guarded, size_t n_guarded, struct token_list *tokens,
+                                      ingot_error *err);
+
+/* What a model's files say about chats. Each is NULL where they say nothing. */
+struct chat_settings {
+    const char *template_source;
+    const char *tool_template_source; /* for conversations with tools, where the model has a second template */
+    const char *bos_token, *eos_token, *unk_token, *pad_token;
+};
+
+const struct chat_settings *tokenizer_chat_settings(const struct tokenizer *tokenizer);
+
 /* A token's bytes, which may be part of a character. Empty for control tokens and ids past the vocabulary. */
 const char *tokenizer_piece(const struct tokenizer *tokenizer, uint32_t token, size_t *length);
 

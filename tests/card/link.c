@@ -17,7 +17,7 @@ static struct tensix *load_product(struct trial *trial, uint32_t rows, uint32_t 
     int x = sketch_embed(sketch, random_tensor(sketch, WEIGHT_BF16, TOKENS, WIDTH, 1));
     x = sketch_rms_norm(sketch, NO_BUFFER, x, random_tensor(sketch, WEIGHT_F32, 1, WIDTH, 1), 1e-5F);
     sketch_matmul(sketch, NO_BUFFER, x, random_tensor(sketch, WEIGHT_BF16, outputs, WIDTH, 1));
-    trial_load(trial, (struct capacity){rows, 1, BLOCK_POSITIONS, 1});
+    trial_load(trial, (struct capacity){rows, 1, BLOCK_POSITIONS, .blocks = 1});
     return (struct tensix *)trial->device;
 }
 
@@ -266,7 +266,7 @@ static void test_death_in_a_step_stops_the_writes(void **state)
     int x = sketch_embed(&trial->sketch, random_tensor(&trial->sketch, WEIGHT_BF16, TOKENS, 128, 1));
     for (int layer = 0; layer < 16; layer++)
         x = sketch_matmul(&trial->sketch, NO_BUFFER, x, random_tensor(&trial->sketch, WEIGHT_BF16, 128, 128, 0.09F));
-    trial_load(trial, (struct capacity){1, 1, BLOCK_POSITIONS, 1});
+    trial_load(trial, (struct capacity){1, 1, BLOCK_POSITIONS, .blocks = 1});
     struct tensix *tensix = (struct tensix *)trial->device;
     double start = sim_seconds(stand_in.sim);
     run(trial, 1);

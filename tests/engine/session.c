@@ -9,8 +9,8 @@ enum { VOCABULARY = 50, WIDTH = 64, SEQUENCES = 3, CONTEXT = 300 };
 enum { STATE, ATTENDED, LOGITS };
 
 static float embeddings[VOCABULARY * WIDTH], frequencies[WIDTH / 2];
-static const struct tensor embedding = {"embedding", WEIGHT_F32, VOCABULARY, WIDTH, embeddings};
-static const struct rope rope = {ROPE_HALVES, WIDTH, frequencies};
+static const struct tensor embedding = {"embedding", WEIGHT_F32, VOCABULARY, WIDTH, .data = embeddings};
+static const struct rope rope = {ROPE_HALVES, WIDTH, frequencies, WIDTH, 1};
 static struct buffer buffers[] = {{"state", WIDTH}, {"attended", WIDTH}, {"logits", VOCABULARY}};
 static struct cache cache = {.kv_heads = 1, .head_size = WIDTH};
 static struct op ops[] = {

@@ -6,7 +6,7 @@
 
 #include "base/numeric.h"
 #include "testing.h"
-#include "text/chat.h"
+#include "text/chat/chat.h"
 
 static inline uint32_t next_random(uint32_t *seed)
 {

@@ -5,8 +5,8 @@
 enum { WIDE, NARROW, OTHER, UNWRITTEN };
 
 static const float values[8 * 8];
-static const struct tensor square = {"square", WEIGHT_F32, 8, 8, values},
-                           narrowing = {"narrowing", WEIGHT_F32, 4, 8, values};
+static const struct tensor square = {"square", WEIGHT_F32, 8, 8, .data = values},
+                           narrowing = {"narrowing", WEIGHT_F32, 4, 8, .data = values};
 
 /* Checks a plan that fills three buffers and then runs `op`. */
 static ingot_status check_with(struct op op, uint32_t first_head_op, int logits, ingot_error *err)
@@ -26,7 +26,7 @@ static ingot_status check_with(struct op op, uint32_t first_head_op, int logits,
 static void faults_are_named(void **state)
 {
     (void)state;
-    static const struct rope odd_heads = {ROPE_HALVES, 6, values};
+    static const struct rope odd_heads = {ROPE_HALVES, 6, values, 6, 1};
     static const struct {
         struct op op;
         const char *words;

@@ -63,7 +63,8 @@ static ingot_status load_cache(uint32_t kv_heads, uint32_t head_size, uint32_t b
     struct device *device;
     ingot_status status = cpu_backend.open(&(struct device_options){0}, &device, err);
     if (status == INGOT_OK)
-        status = cpu_backend.load(device, &sketch.plan, &(struct capacity){1, 1, BLOCK_POSITIONS, blocks}, err);
+        status =
+            cpu_backend.load(device, &sketch.plan, &(struct capacity){1, 1, BLOCK_POSITIONS, .blocks = blocks}, err);
     cpu_backend.close(device);
     sketch_destroy(&sketch);
     return status;

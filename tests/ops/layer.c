@@ -58,7 +58,8 @@ static void build_model(struct sketch *sketch, enum weight_type type)
 
 static void load(struct trial *trial)
 {
-    trial_load(trial, (struct capacity){MOST_ROWS, SEQUENCES, TABLE_SIZE * BLOCK_POSITIONS, SEQUENCES * TABLE_SIZE});
+    trial_load(trial,
+               (struct capacity){MOST_ROWS, SEQUENCES, TABLE_SIZE * BLOCK_POSITIONS, .blocks = SEQUENCES * TABLE_SIZE});
 }
 
 static void fill_caches(struct trial *trial)

@@ -110,20 +110,20 @@ static void test_an_odd_head_size_is_refused(void **state)
     struct sketch *sketch = &((struct trial *)*state)->sketch;
     int queries = sketch_input(sketch, 1, 100, random_normals(sketch, 100, 1));
     sketch_attention(sketch, NO_BUFFER, queries, sketch_cache(sketch, 1, 100));
-    assert_load_refused(*state, (struct capacity){1, 1, 64, 1}, INGOT_UNSUPPORTED,
+    assert_load_refused(*state, (struct capacity){1, 1, 64, .blocks = 1}, INGOT_UNSUPPORTED,
                         "head size that is a multiple of 32");
 }
 
 static void test_a_cache_past_dram_is_refused(void **state)
 {
     sketch_small_model(&((struct trial *)*state)->sketch, 2, 64, 96);
-    assert_load_refused(*state, (struct capacity){1, 1, 64, UINT32_MAX}, INGOT_NO_MEMORY, "DRAM bank");
+    assert_load_refused(*state, (struct capacity){1, 1, 64, .blocks = UINT32_MAX}, INGOT_NO_MEMORY, "DRAM bank");
 }
 
 static void test_block_tables_past_l1_are_refused(void **state)
 {
     sketch_small_model(&((struct trial *)*state)->sketch, 2, 64, 96);
-    assert_load_refused(*state, (struct capacity){32, 32, 1 << 20, 64}, INGOT_NO_MEMORY, "each core's L1");
+    assert_load_refused(*state, (struct capacity){32, 32, 1 << 20, .blocks = 64}, INGOT_NO_MEMORY, "each core's L1");
 }
 
 static void test_a_missing_tile_is_never_touched(void **state)

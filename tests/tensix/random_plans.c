@@ -112,7 +112,7 @@ static void test_random_plans(void **state)
         print_message("plan %u\n", seed);
         trial->sketch.seed = trial->options.hazard_seed = seed;
         write_plan(&trial->sketch);
-        trial_load(trial, (struct capacity){MOST_ROWS, 1, BLOCKS * BLOCK_POSITIONS, BLOCKS});
+        trial_load(trial, (struct capacity){MOST_ROWS, 1, BLOCKS * BLOCK_POSITIONS, .blocks = BLOCKS});
         for (uint32_t step = 0, position = 0, count; step < 4; step++, position += count) {
             count = 1 + random_below(&trial->sketch, step % 2 ? MOST_ROWS : TILE_SIDE);
             trial_run(

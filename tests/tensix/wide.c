@@ -14,7 +14,7 @@ static int input(struct sketch *sketch, uint32_t width)
 
 static void load(struct trial *trial, uint32_t rows)
 {
-    trial_load(trial, (struct capacity){rows, 1, CONTEXT, BLOCKS});
+    trial_load(trial, (struct capacity){rows, 1, CONTEXT, .blocks = BLOCKS});
 }
 
 /* Some teams idle; each with one strip, and one row more; teams with fewer rows than room; all full. */
@@ -246,7 +246,7 @@ static void test_a_step_in_pieces(void **state)
     struct row rows[MOST_ROWS];
     uint32_t n_rows = 0;
     sketch_small_model(&trial->sketch, 1, 96, 200);
-    trial_load(trial, (struct capacity){MOST_ROWS, COUNT_OF(runs), CONTEXT, BLOCKS});
+    trial_load(trial, (struct capacity){MOST_ROWS, COUNT_OF(runs), CONTEXT, .blocks = BLOCKS});
     for (size_t i = 0; i < COUNT_OF(runs); n_rows += runs[i++].count) {
         struct row *run = trial_rows(trial, blocks + 2 * i, 0, runs[i].count);
         memcpy(rows + n_rows, thin_logits(trial, run, runs[i].count, runs[i].logits), runs[i].count * sizeof *run);

@@ -230,7 +230,7 @@ static void run_op(const struct oracle *oracle, const struct op *op, const struc
         for (uint32_t i = 0; i < width; i++)
             out[i] = a[i] * b[i] / (1 + exp(-a[i]));
         break;
-    case OP_KIND_COUNT:
+    default:
         break;
     }
 }

@@ -70,7 +70,7 @@ float *random_normals(struct sketch *sketch, size_t count, float deviation)
 static struct tensor *blank_tensor(struct sketch *sketch, enum weight_type type, uint32_t rows, uint32_t columns)
 {
     struct tensor *tensor = sketch_allocate(sketch, 1, sizeof *tensor);
-    *tensor = (struct tensor){"test weight", type, rows, columns, NULL};
+    *tensor = (struct tensor){"test weight", type, rows, columns, .data = NULL};
     tensor->data = (uint8_t *)sketch_allocate(sketch, tensor_bytes(tensor) + 1, 1) + 1;
     return tensor;
 }
@@ -118,7 +118,7 @@ const struct rope *sketch_rope(struct sketch *sketch, enum rope_pairing pairing,
     for (uint32_t i = 0; i < head_size / 2; i++)
         frequencies[i] = (float)pow(base, -2.0 * i / head_size);
     struct rope *rope = sketch_allocate(sketch, 1, sizeof *rope);
-    *rope = (struct rope){pairing, head_size, frequencies};
+    *rope = (struct rope){pairing, head_size, frequencies, head_size, 1};
     return rope;
 }
 

@@ -1,5 +1,5 @@
 /* ChatML: each turn is <|im_start|>role\ncontent<|im_end|>\n. */
-#include "text/chat.h"
+#include "text/chat/chat.h"
 
 #include "base/error.h"
 #include "text/vocabulary.h"

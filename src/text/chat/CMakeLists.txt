@@ -1,0 +1,1 @@
+target_sources(ingot_objects PRIVATE chat.c)
