@@ -44,11 +44,11 @@ bool added_tokens_insert(struct arena *arena, struct added_tokens *added, const 
     return true;
 }
 
-uint32_t added_tokens_match(const struct added_tokens *added, struct span text, bool with_control)
+uint32_t added_tokens_match(const struct added_tokens *added, struct span text, size_t control_room)
 {
     uint32_t longest = NO_TOKEN, node = 0;
     for (size_t i = 0; added->nodes && i < text.length && (node = child_of(added, node, text.bytes[i])); i++)
-        if (added->nodes[node].token != NO_TOKEN && (with_control || !added->nodes[node].is_control))
+        if (added->nodes[node].token != NO_TOKEN && (i < control_room || !added->nodes[node].is_control))
             longest = added->nodes[node].token;
     return longest;
 }

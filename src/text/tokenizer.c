@@ -15,7 +15,7 @@ struct tokenizer {
     struct token *tokens; /* their text is plain bytes */
     uint32_t n_tokens, bos;
     bool add_bos, compose;
-    const char *chat_template;
+    struct chat_settings chat;
     struct added_tokens added;
     const struct pretokenizer *pretokenizer;
     const struct bpe *bpe;
@@ -88,17 +88,27 @@ static ingot_status copy_tokens(struct tokenizer *tokenizer, const struct vocabu
     return INGOT_OK;
 }
 
+static bool copy_chat_settings(struct arena *arena, struct chat_settings *chat)
+{
+    const char **texts[] = {&chat->template_source, &chat->tool_template_source,
+                            &chat->bos_token,       &chat->eos_token,
+                            &chat->unk_token,       &chat->pad_token};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (*texts[i] && !(*texts[i] = arena_format(arena, "%s", *texts[i])))
+            return false;
+    return true;
+}
+
 static ingot_status build(struct tokenizer *tokenizer, const struct vocabulary *vocabulary, ingot_error *err)
 {
-    struct span template = vocabulary->chat_template;
+    tokenizer->chat = vocabulary->chat;
     tokenizer->n_tokens = vocabulary->n_tokens;
     tokenizer->bos = vocabulary->bos;
     tokenizer->add_bos = vocabulary->add_bos;
     tokenizer->compose = vocabulary->compose;
     if (vocabulary->add_bos && vocabulary->bos == NO_TOKEN)
         return FAIL(err, INGOT_BAD_FILE, "%s asks for a BOS token and names none", vocabulary->path);
-    if (template.length > 0 && !(tokenizer->chat_template = arena_format(
-                                     &tokenizer->arena, "%.*s", (int)MIN(template.length, INT32_MAX), template.bytes)))
+    if (!copy_chat_settings(&tokenizer->arena, &tokenizer->chat))
         return FAIL_NO_MEMORY(err);
     TRY(copy_tokens(tokenizer, vocabulary, err));
     TRY(pretokenizer_create(&tokenizer->arena, vocabulary->family, &tokenizer->pretokenizer, err));
@@ -139,6 +149,9 @@ ingot_status token_list_append(struct token_list *tokens, uint32_t token, ingot_
 
 struct encoder {
     const struct tokenizer *tokenizer;
+    const struct text_range *guarded; /* those not yet passed */
+    size_t n_guarded;
+    bool add_bos;
     struct bpe_scratch scratch;
     struct token_list *tokens;
     ingot_error *err;
@@ -186,16 +199,24 @@ static ingot_status encode_plain(struct encoder *encoder, struct span text)
     return status;
 }
 
-static ingot_status encode_text(struct encoder *encoder, struct span text, unsigned flags)
+/* How many bytes from `at` are free of guards. `at` never goes back. */
+static size_t unguarded_length(struct encoder *encoder, size_t at)
+{
+    while (encoder->n_guarded > 0 && encoder->guarded->end <= MAX(at, encoder->guarded->start)) {
+        encoder->guarded++;
+        encoder->n_guarded--;
+    }
+    return encoder->n_guarded > 0 ? MAX(encoder->guarded->start, at) - at : SIZE_MAX;
+}
+
+static ingot_status encode_text(struct encoder *encoder, struct span text)
 {
     const struct tokenizer *tokenizer = encoder->tokenizer;
-    bool with_control = flags & ENCODE_PARSE_SPECIAL;
-    if (flags & ENCODE_ADD_BOS && tokenizer->add_bos &&
-        added_tokens_match(&tokenizer->added, text, with_control) != tokenizer->bos)
+    if (encoder->add_bos && added_tokens_match(&tokenizer->added, text, unguarded_length(encoder, 0)) != tokenizer->bos)
         TRY(token_list_append(encoder->tokens, tokenizer->bos, encoder->err));
     size_t done = 0;
     for (size_t at = 0; at < text.length;) {
-        uint32_t added = added_tokens_match(&tokenizer->added, span_from(text, at), with_control);
+        uint32_t added = added_tokens_match(&tokenizer->added, span_from(text, at), unguarded_length(encoder, at));
         if (added == NO_TOKEN) {
             at++;
             continue;
@@ -207,21 +228,47 @@ static ingot_status encode_text(struct encoder *encoder, struct span text, unsig
     return encode_plain(encoder, span_from(text, done));
 }
 
+static ingot_status encode(struct encoder *encoder, const char *text, size_t length)
+{
+    if (length > (size_t)MAX_TEXT_MIB << 20)
+        return FAIL(encoder->err, INGOT_TOO_LONG, "the text has %zu bytes; the limit is %d MiB", length, MAX_TEXT_MIB);
+    struct span whole = {length ? text : "", length};
+    size_t valid = valid_length(whole), count = encoder->tokens->count;
+    if (valid != length)
+        return FAIL(encoder->err, INGOT_BAD_ARGUMENT, "the text is not valid UTF-8 at byte %zu", valid);
+    ingot_status status = encode_text(encoder, whole);
+    arena_free(&encoder->scratch.arena);
+    if (status != INGOT_OK)
+        encoder->tokens->count = count;
+    return status;
+}
+
 ingot_status tokenizer_encode(const struct tokenizer *tokenizer, const char *text, size_t length, unsigned flags,
                               struct token_list *tokens, ingot_error *err)
 {
-    if (length > (size_t)MAX_TEXT_MIB << 20)
-        return FAIL(err, INGOT_TOO_LONG, "the text has %zu bytes; the limit is %d MiB", length, MAX_TEXT_MIB);
-    struct span whole = {length ? text : "", length};
-    size_t valid = valid_length(whole), count = tokens->count;
-    if (valid != length)
-        return FAIL(err, INGOT_BAD_ARGUMENT, "the text is not valid UTF-8 at byte %zu", valid);
-    struct encoder encoder = {.tokenizer = tokenizer, .tokens = tokens, .err = err};
-    ingot_status status = encode_text(&encoder, whole, flags);
-    arena_free(&encoder.scratch.arena);
-    if (status != INGOT_OK)
-        tokens->count = count;
-    return status;
+    struct encoder encoder = {
+        .tokenizer = tokenizer,
+        .guarded = &(struct text_range){0, flags & ENCODE_PARSE_SPECIAL ? 0 : length},
+        .n_guarded = 1,
+        .add_bos = flags & ENCODE_ADD_BOS && tokenizer->add_bos,
+        .tokens = tokens,
+        .err = err,
+    };
+    return encode(&encoder, text, length);
+}
+
+ingot_status tokenizer_encode_guarded(const struct tokenizer *tokenizer, const char *text, size_t length,
+                                      const struct text_range *guarded, size_t n_guarded, struct token_list *tokens,
+                                      ingot_error *err)
+{
+    struct encoder encoder = {
+        .tokenizer = tokenizer, .guarded = guarded, .n_guarded = n_guarded, .tokens = tokens, .err = err};
+    return encode(&encoder, text, length);
+}
+
+const struct chat_settings *tokenizer_chat_settings(const struct tokenizer *tokenizer)
+{
+    return &tokenizer->chat;
 }
 
 const char *tokenizer_piece(const struct tokenizer *tokenizer, uint32_t token, size_t *length)
@@ -251,7 +298,7 @@ uint32_t tokenizer_size(const struct tokenizer *tokenizer)
 
 uint32_t tokenizer_control(const struct tokenizer *tokenizer, const char *text)
 {
-    uint32_t token = added_tokens_match(&tokenizer->added, span_of(text), true);
+    uint32_t token = added_tokens_match(&tokenizer->added, span_of(text), SIZE_MAX);
     bool is_exact = token != NO_TOKEN && tokenizer->tokens[token].text.length == strlen(text);
     return is_exact && tokenizer->tokens[token].kind == TOKEN_CONTROL ? token : NO_TOKEN;
 }
@@ -259,5 +306,5 @@ uint32_t tokenizer_control(const struct tokenizer *tokenizer, const char *text)
 const char *tokenizer_chat_template(const struct tokenizer *tokenizer, uint32_t *bos)
 {
     *bos = tokenizer->bos;
-    return tokenizer->chat_template;
+    return tokenizer->chat.template_source;
 }

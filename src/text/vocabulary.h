@@ -35,8 +35,8 @@ struct vocabulary {
     bool ignore_merges; /* a word that is a token becomes that token, whatever the merges would make */
     bool compose;       /* text is normalised to NFC */
     bool add_bos;
-    uint32_t bos;              /* or NO_TOKEN */
-    struct span chat_template; /* empty if there is none */
+    uint32_t bos; /* or NO_TOKEN */
+    struct chat_settings chat;
 };
 
 /* Both leave n_tokens at 0 if the model comes without a vocabulary. */

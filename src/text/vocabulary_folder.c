@@ -1,5 +1,6 @@
 /* The vocabulary in a Hugging Face folder: tokenizer.json, and the files that give its tokens their roles. */
 #include "base/error.h"
+#include "text/chat_settings.h"
 #include "text/vocabulary.h"
 
 static bool has_type(const json_t *step, const char *type)
@@ -143,10 +144,9 @@ static ingot_status read_merges(struct arena *arena, const json_t *merges, struc
     return INGOT_OK;
 }
 
-/* `name` is a token's text, or an object whose content is. */
-static uint32_t token_named(const struct vocabulary *vocabulary, const json_t *name)
+static uint32_t token_named(const struct vocabulary *vocabulary, const char *name)
 {
-    struct span text = span_of_json(json_is_object(name) ? json_object_get(name, "content") : name);
+    struct span text = span_of(name ? name : "");
     for (uint32_t i = 0; text.length > 0 && i < vocabulary->n_tokens; i++)
         if (span_equal(vocabulary->tokens[i].text, text))
             return i;
@@ -155,12 +155,13 @@ static uint32_t token_named(const struct vocabulary *vocabulary, const json_t *n
 
 static void read_bos(const json_t *post_processor, const struct settings *config, struct vocabulary *vocabulary)
 {
-    const json_t *step, *name = settings_get(config, "bos_token");
+    const json_t *step;
+    const char *name = vocabulary->chat.bos_token;
     vocabulary->add_bos = json_is_true(settings_get(config, "add_bos_token"));
     for (size_t i = 0; (step = step_at(post_processor, "processors", i)); i++) {
         const json_t *first = json_object_get(json_array_get(json_object_get(step, "single"), 0), "SpecialToken");
         if (first) {
-            name = json_object_get(first, "id");
+            name = text_at(first, "id");
             vocabulary->add_bos = true;
         }
     }
@@ -178,24 +179,6 @@ static ingot_status read_ends(struct arena *arena, const char *folder, const cha
         uint64_t end;
         if (whole_of_json(json_is_array(ends) ? json_array_get(ends, i) : ends, vocabulary->n_tokens - 1, &end))
             vocabulary->tokens[end].is_end = true;
-    }
-    return INGOT_OK;
-}
-
-/* In a file of its own, or in the configuration: alone, or in a list of named ones. */
-static ingot_status read_chat_template(struct arena *arena, const char *folder, const struct settings *config,
-                                       struct span *template, ingot_error *err)
-{
-    static const char own_file[] = "chat_template.jinja";
-    const json_t *templates = settings_get(config, "chat_template");
-    *template = span_of_json(templates);
-    for (size_t i = 0; i < json_array_size(templates); i++)
-        if (strcmp(text_at(json_array_get(templates, i), "name"), "default") == 0)
-            *template = span_of(text_at(json_array_get(templates, i), "template"));
-    if (folder_has(folder, own_file)) {
-        struct file file;
-        TRY(folder_map(arena, folder, own_file, &file, err));
-        *template = file.content;
     }
     return INGOT_OK;
 }
@@ -227,11 +210,11 @@ ingot_status vocabulary_from_folder(struct arena *arena, const char *folder, str
     TRY(read_merges(arena, settings_get(&model, "merges"), vocabulary, err));
 
     TRY(settings_load(arena, folder, "tokenizer_config.json", &config, err));
+    TRY(chat_settings_from_folder(arena, folder, &config, &vocabulary->chat, err));
     read_bos(settings_get(&file, "post_processor"), &config, vocabulary);
-    uint32_t end = token_named(vocabulary, settings_get(&config, "eos_token"));
+    uint32_t end = token_named(vocabulary, vocabulary->chat.eos_token);
     if (end != NO_TOKEN)
         vocabulary->tokens[end].is_end = true;
     TRY(read_ends(arena, folder, "config.json", vocabulary, err));
-    TRY(read_ends(arena, folder, "generation_config.json", vocabulary, err));
-    return read_chat_template(arena, folder, &config, &vocabulary->chat_template, err);
+    return read_ends(arena, folder, "generation_config.json", vocabulary, err);
 }

@@ -58,6 +58,30 @@ static ingot_status read_roles(const struct settings *metadata, struct vocabular
     return settings_flag(metadata, "tokenizer.ggml.add_bos_token", &vocabulary->add_bos, err);
 }
 
+static ingot_status read_chat_settings(struct arena *arena, const struct settings *metadata,
+                                       struct vocabulary *vocabulary, ingot_error *err)
+{
+    struct chat_settings *chat = &vocabulary->chat;
+    const struct {
+        const char *key, **text;
+    } roles[] = {
+        {"tokenizer.ggml.bos_token_id", &chat->bos_token},
+        {"tokenizer.ggml.eos_token_id", &chat->eos_token},
+        {"tokenizer.ggml.unknown_token_id", &chat->unk_token},
+        {"tokenizer.ggml.padding_token_id", &chat->pad_token},
+    };
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        uint64_t id;
+        if (!whole_of_json(settings_get(metadata, roles[i].key), vocabulary->n_tokens - 1, &id))
+            continue; /* old files write -1 for "none" */
+        struct span text = vocabulary->tokens[id].text;
+        if (!(*roles[i].text = arena_format(arena, "%.*s", (int)MIN(text.length, MAX_TOKEN_BYTES), text.bytes)))
+            return FAIL_NO_MEMORY(err);
+    }
+    TRY(settings_text(metadata, "tokenizer.chat_template", &chat->template_source, err));
+    return settings_text(metadata, "tokenizer.chat_template.tool_use", &chat->tool_template_source, err);
+}
+
 ingot_status vocabulary_from_gguf(struct arena *arena, const struct gguf *gguf, struct vocabulary *vocabulary,
                                   ingot_error *err)
 {
@@ -82,9 +106,9 @@ ingot_status vocabulary_from_gguf(struct arena *arena, const struct gguf *gguf, 
     vocabulary->ignore_merges = vocabulary->family->ignore_merges;
     vocabulary->compose = vocabulary->family->compose;
     vocabulary->add_bos = vocabulary->family->add_bos;
-    vocabulary->chat_template = span_of_json(settings_get(metadata, "tokenizer.chat_template"));
 
     TRY(read_tokens(arena, gguf, vocabulary, err));
     TRY(read_merges(arena, gguf, vocabulary, err));
-    return read_roles(metadata, vocabulary, err);
+    TRY(read_roles(metadata, vocabulary, err));
+    return read_chat_settings(arena, metadata, vocabulary, err);
 }
