@@ -1,6 +1,8 @@
 #include "format/gguf.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "format/foreign.h"
@@ -172,7 +174,7 @@ static ingot_status read_magic_and_version(struct reader *reader)
     return INGOT_OK;
 }
 
-ingot_status gguf_open(struct arena *arena, const char *path, struct gguf *gguf, ingot_error *err)
+static ingot_status open_file(struct arena *arena, const char *path, struct gguf *gguf, ingot_error *err)
 {
     TRY(file_map(arena, path, &gguf->file, err));
     TRY(settings_create(arena, gguf->file.path, &gguf->metadata, err));
@@ -194,6 +196,51 @@ ingot_status gguf_open(struct arena *arena, const char *path, struct gguf *gguf,
     gguf->tensor_list = reader.offset;
     return INGOT_OK;
 }
+
+/* ---- A model in parts, each a GGUF file of its own ---- */
+
+#define PART_ENDING "-%05u-of-%05u.gguf"
+
+static ingot_status read_place(struct gguf *gguf, ingot_error *err)
+{
+    gguf->part = gguf->n_parts = 0;
+    TRY(settings_whole(&gguf->metadata, "split.count", 0, UINT16_MAX, &gguf->n_parts, err));
+    gguf->n_parts = MAX(gguf->n_parts, 1); /* parts that were merged again say 0 */
+    return settings_whole(&gguf->metadata, "split.no", 0, gguf->n_parts - 1, &gguf->part, err);
+}
+
+/* Parts know each other by their names alone. */
+static ingot_status open_part(struct arena *arena, const struct gguf *known, uint32_t index, struct gguf *part,
+                              ingot_error *err)
+{
+    const char *path = known->file.path;
+    uint32_t count = known->n_parts;
+    char ending[32];
+    int stem = (int)strlen(path) - snprintf(ending, sizeof ending, PART_ENDING, known->part + 1, count);
+    if (stem < 0 || strcmp(path + stem, ending) != 0)
+        return FAIL(err, INGOT_BAD_FILE, "%s is one of %u parts, and the others are found only if its name ends in %s",
+                    path, count, ending);
+    if (!(path = arena_format(arena, "%.*s" PART_ENDING, stem, path, index + 1, count)))
+        return FAIL_NO_MEMORY(err);
+    if (access(path, F_OK) != 0)
+        return FAIL(err, INGOT_IO, "part %u of %u is missing: %s", index + 1, count, path);
+    TRY(open_file(arena, path, part, err));
+    TRY(read_place(part, err));
+    if (part->part != index || part->n_parts != count)
+        return FAIL(err, INGOT_BAD_FILE, "%s holds part %u of %u, which is not what its name says", path,
+                    part->part + 1, part->n_parts);
+    return INGOT_OK;
+}
+
+ingot_status gguf_open(struct arena *arena, const char *path, struct gguf *gguf, ingot_error *err)
+{
+    TRY(open_file(arena, path, gguf, err));
+    TRY(read_place(gguf, err));
+    struct gguf given = *gguf;
+    return given.part == 0 ? INGOT_OK : open_part(arena, &given, 0, gguf, err);
+}
+
+/* ---- Arrays ---- */
 
 /* Moves the reader to the first element. */
 static ingot_status find_array(struct reader *reader, const struct gguf *gguf, const char *key, bool of_strings,
@@ -238,6 +285,8 @@ ingot_status gguf_numbers(struct arena *arena, const struct gguf *gguf, const ch
     return INGOT_OK;
 }
 
+/* ---- Tensors ---- */
+
 static ingot_status read_tensor_entry(struct reader *reader, struct tensor_entry *entry)
 {
     TRY(read_name(reader, &entry->name));
@@ -249,22 +298,18 @@ static ingot_status read_tensor_entry(struct reader *reader, struct tensor_entry
     uint32_t type;
     TRY(READ(reader, type));
     TRY(READ(reader, entry->offset));
-    char number[32];
-    snprintf(number, sizeof number, "number %u", type);
-    const char *type_name = type < COUNT_OF(tensor_type_names) ? tensor_type_names[type] : number;
-    return tensor_entry_set_type(entry, reader->file, type_name, reader->err);
+    entry->bytes = UNSTATED_BYTES;
+    entry->type_name =
+        type < COUNT_OF(tensor_type_names) ? tensor_type_names[type] : arena_format(reader->arena, "number %u", type);
+    return entry->type_name ? INGOT_OK : FAIL_NO_MEMORY(reader->err);
 }
 
-ingot_status gguf_tensors(struct arena *arena, const struct gguf *gguf, struct tensor_table *table, ingot_error *err)
+static ingot_status add_tensors(struct arena *arena, const struct gguf *gguf, struct tensor_table *table,
+                                ingot_error *err)
 {
     const struct file *file = &gguf->file;
-    uint32_t alignment = DEFAULT_ALIGNMENT, parts = 1;
+    uint32_t alignment = DEFAULT_ALIGNMENT;
     TRY(settings_whole(&gguf->metadata, "general.alignment", 1, 1 << 30, &alignment, err));
-    TRY(settings_whole(&gguf->metadata, "split.count", 0, UINT32_MAX, &parts, err));
-    if (parts > 1)
-        return FAIL(err, INGOT_UNSUPPORTED, "%s is one of %u parts, and split GGUF is not supported", file->path,
-                    parts);
-
     struct tensor_entry *entries = arena_alloc(arena, gguf->n_tensors, sizeof *entries);
     if (!entries)
         return FAIL_NO_MEMORY(err);
@@ -279,5 +324,16 @@ ingot_status gguf_tensors(struct arena *arena, const struct gguf *gguf, struct t
                         alignment);
         TRY(tensor_table_add(arena, table, file, data, &entries[i], err));
     }
-    return tensor_table_sort(table, file->path, err);
+    return INGOT_OK;
+}
+
+ingot_status gguf_tensors(struct arena *arena, const struct gguf *gguf, struct tensor_table *table, ingot_error *err)
+{
+    TRY(add_tensors(arena, gguf, table, err));
+    for (uint32_t index = 1; index < gguf->n_parts; index++) {
+        struct gguf part;
+        TRY(open_part(arena, gguf, index, &part, err));
+        TRY(add_tensors(arena, &part, table, err));
+    }
+    return tensor_table_sort(table, gguf->file.path, err);
 }

@@ -9,9 +9,11 @@ struct gguf {
     struct settings metadata; /* an array stays in the file, and is held here as [its offset] */
     uint32_t n_tensors;
     size_t tensor_list; /* offset in the file */
+    uint32_t part, n_parts;
 };
 
-/* Reads only the metadata, so that a file whose tensors Ingot cannot use still gives its vocabulary. */
+/* Reads only the metadata, so that a file whose tensors Ingot cannot use still gives its vocabulary.
+ * Given any part of a split model, it opens the first, which has the metadata; the tensors are those of all parts. */
 ingot_status gguf_open(struct arena *arena, const char *path, struct gguf *gguf, ingot_error *err);
 ingot_status gguf_tensors(struct arena *arena, const struct gguf *gguf, struct tensor_table *table, ingot_error *err);
 

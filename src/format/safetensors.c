@@ -33,15 +33,12 @@ static bool read_extents(const json_t *description, struct tensor_entry *entry, 
 static ingot_status add_tensor(struct arena *arena, struct tensor_table *table, const struct file *file,
                                struct span data, const char *name, const json_t *description, ingot_error *err)
 {
-    struct tensor_entry entry = {.name = name};
+    struct tensor_entry entry = {.name = name, .type_name = text_at(description, "dtype")};
     uint64_t end;
     if (!read_extents(description, &entry, &end))
         return FAIL(err, INGOT_BAD_FILE, "%s: tensor %s has no valid shape and offsets", file->path, name);
-    TRY(tensor_entry_set_type(&entry, file, text_at(description, "dtype"), err));
-    TRY(tensor_table_add(arena, table, file, data, &entry, err));
-    if (tensor_bytes(&table->tensors[table->count - 1]) != end - entry.offset)
-        return FAIL(err, INGOT_BAD_FILE, "%s: the offsets of tensor %s disagree with its shape", file->path, name);
-    return INGOT_OK;
+    entry.bytes = end - entry.offset;
+    return tensor_table_add(arena, table, file, data, &entry, err);
 }
 
 static ingot_status add_file(struct arena *arena, const char *folder, const char *file_name, struct tensor_table *table,

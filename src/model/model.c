@@ -29,27 +29,36 @@ static ingot_status read_tokenizer(const char *path, const struct gguf *gguf, st
 static ingot_status note_origin(const struct source *source, struct plan *plan, ingot_error *err)
 {
     char real_path[PATH_MAX];
-    plan->origin = arena_format(source->arena, "%s", realpath(source->path, real_path) ? real_path : source->path);
+    const char *path = source->format == SOURCE_GGUF ? source->gguf.file.path : source->path; /* the first part */
+    plan->origin = arena_format(source->arena, "%s", realpath(path, real_path) ? real_path : path);
     plan->stamp = source->table.stamp;
     return plan->origin ? INGOT_OK : FAIL_NO_MEMORY(err);
+}
+
+static ingot_status build_plan(struct source *source, const struct architecture *architecture, struct model *model,
+                               ingot_error *err)
+{
+    struct config config;
+    TRY(config_read(source, architecture->gguf_pairing, &config, err));
+    model->trained_context = config.context;
+    return plan_build(source, &config, architecture->write, &model->plan, err);
 }
 
 static ingot_status read_model(struct arena *arena, const char *path, struct model *model, ingot_error *err)
 {
     struct source source;
-    struct config config;
     const struct architecture *architecture;
     TRY(source_open(arena, path, &source, err));
     TRY(architecture_of(&source, &architecture, err));
     TRY(source_read_tensors(&source, err));
-    TRY(config_read(&source, architecture->gguf_pairing, &config, err));
-    TRY(plan_build(&source, &config, architecture->write, &model->plan, err));
+    ingot_status built = build_plan(&source, architecture, model, err);
+    TRY(tensor_table_check_searches(&source.table, err)); /* the builder took such a tensor to be absent */
+    TRY(built);
     TRY(note_origin(&source, &model->plan, err));
 
     bool is_gguf = source.format == SOURCE_GGUF;
     model->architecture = architecture->name;
     model->format = is_gguf ? "GGUF" : "safetensors";
-    model->trained_context = config.context;
     model->tensors = source.table.tensors;
     model->n_tensors = source.table.count;
     return read_tokenizer(path, is_gguf ? &source.gguf : NULL, &model->tokenizer, err);

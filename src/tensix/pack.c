@@ -39,7 +39,7 @@ static uint64_t key_of(const struct plan *plan, uint32_t n_banks)
         uint32_t shape[] = {op, weight->type, weight->rows, weight->columns};
         key = hash_bytes(key, shape, sizeof shape);
         key = hash_bytes(key, weight->name, strlen(weight->name));
-        key = hash_bytes(key, weight->data, MIN(tensor_bytes(weight), SAMPLE_BYTES));
+        key = hash_bytes(key, tensor_row(weight, 0), MIN(tensor_row_bytes(weight), SAMPLE_BYTES));
     }
     return key;
 }

@@ -259,16 +259,16 @@ static const struct tiling {
 static bool is_exact_in_bf16(const struct tensor *weight)
 {
     float values[ITEM_VALUES];
-    size_t count = (size_t)weight->rows * weight->columns;
-    for (size_t first = 0; first < count; first += ITEM_VALUES) {
-        size_t length = MIN(count - first, ITEM_VALUES);
-        weight_traits[WEIGHT_F16].to_float((const uint8_t *)weight->data + first * sizeof(uint16_t), values, length);
-        uint32_t bits = 0;
-        for (size_t i = 0; i < length; i++)
-            bits |= bits_of_float(values[i]);
-        if (bits & UINT16_MAX)
-            return false;
-    }
+    for (uint32_t row = 0; row < weight->rows; row++)
+        for (size_t first = 0; first < weight->columns; first += ITEM_VALUES) {
+            size_t length = MIN(weight->columns - first, ITEM_VALUES);
+            weight_traits[WEIGHT_F16].to_float(tensor_row(weight, row) + first * sizeof(uint16_t), values, length);
+            uint32_t bits = 0;
+            for (size_t i = 0; i < length; i++)
+                bits |= bits_of_float(values[i]);
+            if (bits & UINT16_MAX)
+                return false;
+        }
     return true;
 }
 
@@ -276,14 +276,16 @@ static bool is_exact_in_bf16(const struct tensor *weight)
 static int scale_shift(const struct tensor *weight)
 {
     const struct tiling *tiling = &tilings[weight->type];
-    const uint8_t *scales = (const uint8_t *)weight->data + tiling->scale_offset;
     uint16_t largest = 0;
-    size_t bytes = tensor_bytes(weight), block_bytes = weight_traits[weight->type].block_bytes;
+    size_t bytes = tensor_row_bytes(weight), block_bytes = weight_traits[weight->type].block_bytes;
     size_t last = (tiling->scales - 1) * sizeof largest;
-    for (size_t offset = 0; offset < bytes; offset += block_bytes) {
-        uint16_t larger =
-            MAX(load_half(scales + offset) & FP16_MAGNITUDE, load_half(scales + offset + last) & FP16_MAGNITUDE);
-        largest = MAX(largest, larger);
+    for (uint32_t row = 0; row < weight->rows; row++) {
+        const uint8_t *scales = tensor_row(weight, row) + tiling->scale_offset;
+        for (size_t offset = 0; offset < bytes; offset += block_bytes) {
+            uint16_t larger =
+                MAX(load_half(scales + offset) & FP16_MAGNITUDE, load_half(scales + offset + last) & FP16_MAGNITUDE);
+            largest = MAX(largest, larger);
+        }
     }
     if (largest == 0 || largest >= FP16_INFINITY)
         return 0;
@@ -345,8 +347,10 @@ static inline void prefetch(const uint8_t *stored, size_t ahead, size_t bytes)
 void tilize_matrix(const struct tensor *weight, struct encoding encoding, uint32_t stripe, uint8_t *out)
 {
     uint32_t outputs = MIN(weight->rows - stripe * TILE_SIDE, TILE_SIDE);
-    const uint8_t *rows = tensor_row(weight, stripe * TILE_SIDE);
-    size_t row_bytes = tensor_row_bytes(weight), run_bytes = stored_bytes(weight, ITEM_VALUES);
+    const uint8_t *rows[TILE_SIDE];
+    for (uint32_t output = 0; output < outputs; output++)
+        rows[output] = tensor_row(weight, stripe * TILE_SIDE + output);
+    size_t run_bytes = stored_bytes(weight, ITEM_VALUES);
     union faces faces;
     for (uint32_t first = 0; first < weight->columns;
          first += ITEM_VALUES, out += item_bytes(encoding.format, ITEM_TILES)) {
@@ -356,9 +360,10 @@ void tilize_matrix(const struct tensor *weight, struct encoding encoding, uint32
             memset(&faces, 0, sizeof faces);
             memset(out, 0, item_bytes(encoding.format, tiles));
         }
-        const uint8_t *stored = rows + stored_bytes(weight, first);
+        size_t offset = stored_bytes(weight, first);
         struct item_column to = {&faces, out + value_bytes, tiles, 0, inputs, encoding};
-        for (; to.output < outputs; to.output++, stored += row_bytes) {
+        for (; to.output < outputs; to.output++) {
+            const uint8_t *stored = rows[to.output] + offset;
             prefetch(stored, run_bytes, run_bytes);
             tilings[weight->type].put(stored, &to);
         }
@@ -371,10 +376,11 @@ void tilize_matrix(const struct tensor *weight, struct encoding encoding, uint32
 void tilize_table(const struct tensor *table, uint32_t first_stripe, uint32_t first_row, uint32_t rows, float *out)
 {
     uint32_t column = first_stripe * TILE_SIDE, width = MIN(table->columns - column, K_BLOCK);
-    const uint8_t *stored = tensor_row(table, first_row) + stored_bytes(table, column);
-    size_t row_bytes = tensor_row_bytes(table), run_bytes = stored_bytes(table, width);
+    size_t offset = stored_bytes(table, column), row_bytes = tensor_row_bytes(table),
+           run_bytes = stored_bytes(table, width);
     float values[K_BLOCK] = {0};
-    for (size_t row = 0; row < rows; row++, stored += row_bytes) {
+    for (size_t row = 0; row < rows; row++) {
+        const uint8_t *stored = tensor_row(table, first_row + row) + offset;
         prefetch(stored, ROWS_AHEAD * row_bytes, run_bytes);
         weight_traits[table->type].to_float(stored, values, width);
         for (size_t stripe = 0; stripe * TILE_SIDE < width; stripe++)

@@ -191,7 +191,7 @@ static void gguf_refusals_name_the_cause(void **state)
     static const struct refusal cases[] = {
         {"{`general.architecture`: `mamba`}", "{`ssm`: [1, 32, 12]}", INGOT_UNSUPPORTED, "architecture \"mamba\""},
         {"{`general.architecture`: null}", NULL, INGOT_BAD_FILE, "general.architecture"},
-        {"{`split.count`: 3}", NULL, INGOT_UNSUPPORTED, "3 parts"},
+        {"{`split.count`: 3}", NULL, INGOT_BAD_FILE, "3 parts"},
         {"{`general.alignment`: 0}", NULL, INGOT_BAD_FILE, "general.alignment"},
         {"{`llama.block_count`: 2}", NULL, INGOT_BAD_FILE, "no tensor blk.1.attn_norm.weight"},
         {"{`llama.block_count`: -1}", NULL, INGOT_BAD_FILE, "from 1 to 1024"},
