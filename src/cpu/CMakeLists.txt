@@ -1,4 +1,4 @@
-target_sources(ingot_objects PRIVATE activations.c machine.c region.c ref.c ref_ops.c backend.c bandwidth.c kv_cache.c
+target_sources(ingot_objects PRIVATE activations.c machine.c region.c states.c ref.c ref_ops.c backend.c bandwidth.c kv_cache.c
                                      panels.c pool.c program.c tasks.c kernels/choice.c kernels/portable.c)
 
 # Only these files are built for newer processors, and choice.c asks the processor before any of them runs.

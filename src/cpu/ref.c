@@ -47,6 +47,8 @@ static ingot_status ref_load(struct device *device, const struct plan *plan, con
         size_t block_bytes = 2 * BLOCK_POSITIONS * ref_cache_width(&plan->caches[i]) * sizeof(float);
         TRY(region_reserve(&state->caches[i], capacity->blocks, block_bytes, "the KV cache", err));
     }
+    TRY(states_create(&state->states, plan, capacity->slots, err));
+    TRY(region_reserve(&state->carried, state->states.slot_values, sizeof(float), "scratch", err));
     uint32_t longest = capacity->context;
     for (uint32_t i = 0; i < plan->n_buffers; i++)
         longest = MAX(longest, plan->buffers[i].width);
@@ -120,6 +122,8 @@ static void ref_close(struct device *device)
     for (uint32_t i = 0; state->caches && i < state->activations.plan->n_caches; i++)
         region_release(&state->caches[i]);
     free(state->caches);
+    states_destroy(&state->states);
+    region_release(&state->carried);
     region_release(&state->scratch);
     activations_destroy(&state->activations);
     free(device);

@@ -3,10 +3,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "cpu/scalars.h"
+
 /* One row's view of an op. */
 struct operands {
     const struct row *row;
-    const float *a, *b;
+    const float *a, *b, *c;
     float *out;
     uint32_t width; /* of a */
 };
@@ -33,6 +35,11 @@ static float dot(const float *a, const float *b, uint32_t count)
     return sum;
 }
 
+static float silu(float x)
+{
+    return x / (1 + expf(-x));
+}
+
 static void embed(const struct ref_state *state, const struct op *op, struct operands x)
 {
     (void)state;
@@ -43,20 +50,24 @@ static void rms_norm(const struct ref_state *state, const struct op *op, struct 
 {
     float *weight = state->scratch.data;
     tensor_row_to_float(op->weight, 0, weight);
-    float rms = sqrtf(dot(x.a, x.a, x.width) / (float)x.width + op->epsilon);
-    for (uint32_t i = 0; i < x.width; i++)
-        x.out[i] = x.a[i] / rms * weight[i];
+    uint32_t size = op->weight->columns;
+    for (uint32_t run = 0; run < x.width; run += size) {
+        float rms = sqrtf(dot(x.a + run, x.a + run, size) / (float)size + op->epsilon);
+        for (uint32_t i = 0; i < size; i++)
+            x.out[run + i] = x.a[run + i] / rms * weight[i];
+    }
 }
 
 static void rope(const struct ref_state *state, const struct op *op, struct operands x)
 {
     (void)state;
-    uint32_t pairs = op->rope->head_size / 2;
+    uint32_t pairs = op->rope->turned / 2;
     bool adjacent = op->rope->pairing == ROPE_ADJACENT;
+    memmove(x.out, x.a, x.width * sizeof(float));
     for (uint32_t pair = 0; pair < pairs; pair++) {
         /* The one product in fp64: far into a context, fp32 would round the angle by thousandths of a radian. */
         double angle = (double)x.row->position * op->rope->frequencies[pair];
-        float cosine = (float)cos(angle), sine = (float)sin(angle);
+        float cosine = (float)cos(angle) * op->rope->magnitude, sine = (float)sin(angle) * op->rope->magnitude;
         for (uint32_t head = 0; head < x.width; head += op->rope->head_size) {
             uint32_t i = head + (adjacent ? 2 * pair : pair), j = i + (adjacent ? 1 : pairs);
             float first = x.a[i], second = x.a[j];
@@ -114,7 +125,95 @@ static void swiglu(const struct ref_state *state, const struct op *op, struct op
 {
     (void)state, (void)op;
     for (uint32_t i = 0; i < x.width; i++)
-        x.out[i] = x.a[i] / (1 + expf(-x.a[i])) * x.b[i];
+        x.out[i] = silu(x.a[i]) * x.b[i];
+}
+
+static void bias(const struct ref_state *state, const struct op *op, struct operands x)
+{
+    tensor_row_to_float(op->weight, 0, state->scratch.data);
+    x.b = state->scratch.data;
+    add(state, op, x);
+}
+
+static void gate(const struct ref_state *state, const struct op *op, struct operands x)
+{
+    uint32_t gates = activations_width(&state->activations, op->in[1]);
+    for (uint32_t i = 0; i < x.width; i++)
+        x.out[i] = x.a[i] * sigmoid(x.b[i % gates]);
+}
+
+/* It carries the taps - 1 rows of input before this one, oldest first. */
+static void convolution(const struct ref_state *state, const struct op *op, struct operands x)
+{
+    float *earlier = state->carried.data, *weight = state->scratch.data;
+    size_t n_earlier = op->weight->rows - 1;
+    memset(x.out, 0, x.width * sizeof(float));
+    for (uint32_t tap = 0; tap <= n_earlier; tap++) {
+        const float *input = tap < n_earlier ? earlier + (size_t)tap * x.width : x.a;
+        tensor_row_to_float(op->weight, tap, weight);
+        for (uint32_t i = 0; i < x.width; i++)
+            x.out[i] += weight[i] * input[i];
+    }
+    for (uint32_t i = 0; i < x.width; i++)
+        x.out[i] = silu(x.out[i]);
+    memmove(earlier, earlier + x.width, (n_earlier - 1) * x.width * sizeof(float));
+    memcpy(earlier + (n_earlier - 1) * x.width, x.a, x.width * sizeof(float));
+}
+
+/* It carries S: [value_heads][key_size][value_size]. Each column of S goes its own way. */
+static void delta_rule(const struct ref_state *state, const struct op *op, struct operands x)
+{
+    const struct delta_rule *rule = op->delta_rule;
+    size_t size = rule->key_size, columns = rule->value_size, keys = rule->key_heads * size;
+    float *rates = state->scratch.data;
+    tensor_row_to_float(op->weight, 0, rates);
+    for (uint32_t head = 0; head < rule->value_heads; head++) {
+        const float *q = x.a + delta_key_head(rule, head) * size, *k = q + keys, *v = x.a + 2 * keys + head * columns;
+        float q_length = sqrtf(dot(q, q, size) + op->epsilon), k_length = sqrtf(dot(k, k, size) + op->epsilon);
+        float decay = expf(rates[head] * softplus(x.b[head])), strength = sigmoid(x.c[head]);
+        for (size_t j = 0; j < columns; j++) {
+            float *s = (float *)state->carried.data + head * size * columns + j, recalled = 0, out = 0;
+            for (size_t i = 0; i < size; i++) {
+                s[i * columns] *= decay;
+                recalled += s[i * columns] * k[i] / k_length;
+            }
+            for (size_t i = 0; i < size; i++) {
+                s[i * columns] += k[i] / k_length * (v[j] - recalled) * strength;
+                out += s[i * columns] * q[i] / q_length;
+            }
+            x.out[head * columns + j] = out / sqrtf((float)size);
+        }
+    }
+}
+
+static void route(const struct ref_state *state, const struct op *op, struct operands x)
+{
+    (void)state;
+    find_route(op->routing, x.a, x.out);
+}
+
+/* Output `n` of one expert. */
+static float expert_output(const struct ref_state *state, const struct op *op, float expert, uint32_t n, const float *a)
+{
+    tensor_row_to_float(op->weight, (uint32_t)expert * expert_outputs(op) + n, state->scratch.data);
+    return dot(state->scratch.data, a, op->weight->columns);
+}
+
+static void to_experts(const struct ref_state *state, const struct op *op, struct operands x)
+{
+    for (uint32_t i = 0; i < op->routing->used; i++)
+        for (uint32_t n = 0; n < expert_outputs(op); n++)
+            *x.out++ = expert_output(state, op, x.b[i], n, x.a);
+}
+
+static void from_experts(const struct ref_state *state, const struct op *op, struct operands x)
+{
+    const float *shares = x.b + op->routing->used;
+    for (uint32_t n = 0; n < expert_outputs(op); n++) {
+        x.out[n] = 0;
+        for (uint32_t i = 0; i < op->routing->used; i++)
+            x.out[n] += shares[i] * expert_output(state, op, x.b[i], n, x.a + (size_t)i * op->weight->columns);
+    }
 }
 
 /* The one op that takes all rows at once, so that each row of weights is decoded only once. */
@@ -131,8 +230,20 @@ static void matmul(const struct ref_state *state, const struct op *op, uint32_t 
 }
 
 static void (*const row_ops[OP_KIND_COUNT])(const struct ref_state *, const struct op *, struct operands) = {
-    [OP_EMBED] = embed,         [OP_RMS_NORM] = rms_norm, [OP_ROPE] = rope,     [OP_CACHE_APPEND] = cache_append,
-    [OP_ATTENTION] = attention, [OP_ADD] = add,           [OP_SWIGLU] = swiglu,
+    [OP_EMBED] = embed,
+    [OP_RMS_NORM] = rms_norm,
+    [OP_ROPE] = rope,
+    [OP_CACHE_APPEND] = cache_append,
+    [OP_ATTENTION] = attention,
+    [OP_ADD] = add,
+    [OP_SWIGLU] = swiglu,
+    [OP_BIAS] = bias,
+    [OP_GATE] = gate,
+    [OP_CONVOLUTION] = convolution,
+    [OP_DELTA_RULE] = delta_rule,
+    [OP_ROUTE] = route,
+    [OP_TO_EXPERTS] = to_experts,
+    [OP_FROM_EXPERTS] = from_experts,
 };
 
 static float *row_or_null(const struct activations *activations, int buffer, uint32_t row)
@@ -147,14 +258,20 @@ void ref_run_op(const struct ref_state *state, const struct op *op, struct row_s
         return;
     }
     const struct activations *activations = &state->activations;
+    size_t carried_bytes = op_state_values(op) * sizeof(float);
     for (uint32_t row = 0; row < rows.count; row++) {
         struct operands operands = {
             .row = &rows.rows[row],
             .a = row_or_null(activations, op->in[0], row),
             .b = row_or_null(activations, op->in[1], row),
+            .c = op_inputs(op->kind) > 2 ? activations_row(activations, op->in[2], row) : NULL,
             .out = row_or_null(activations, op->out, row),
             .width = op->in[0] == NO_BUFFER ? 0 : activations_width(activations, op->in[0]),
         };
+        if (carried_bytes && starts_sequence(rows.rows, row))
+            states_copy(state->carried.data, states_at(&state->states, op, operands.row->start_slot), carried_bytes);
         row_ops[op->kind](state, op, operands);
+        if (carried_bytes && operands.row->end_slot != NO_SLOT)
+            memcpy(states_at(&state->states, op, operands.row->end_slot), state->carried.data, carried_bytes);
     }
 }

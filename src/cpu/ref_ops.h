@@ -1,11 +1,13 @@
 /* The specification of each op: scalar, in fp32, and written to be read. */
 #pragma once
 
-#include "cpu/activations.h"
+#include "cpu/states.h"
 
 struct ref_state {
     struct activations activations;
     struct region *caches; /* each is floats [block][keys, values][BLOCK_POSITIONS][kv_heads][head_size] */
+    struct states states;
+    struct region carried; /* floats: an op's state, on its way from one row to the next */
     struct region scratch; /* floats: a row of weights, or a score for each position */
 };
 

@@ -30,6 +30,8 @@ void ingot_sequence_truncate(ingot_sequence *sequence, size_t length)
 {
     if (length >= sequence->length)
         return;
+    if (sequence->session->capacity.slots)
+        length = 0;
     for (size_t held = DIV_UP(sequence->length, BLOCK_POSITIONS); held > DIV_UP(length, BLOCK_POSITIONS); held--)
         block_pool_release(&sequence->session->pool, sequence->blocks[held - 1]);
     sequence->length = (uint32_t)length;
@@ -41,7 +43,7 @@ size_t ingot_sequence_sync(ingot_sequence *sequence, const uint32_t *tokens, siz
     while (shared + 1 < n_tokens && shared < sequence->length && sequence->tokens[shared] == tokens[shared])
         shared++;
     ingot_sequence_truncate(sequence, shared);
-    return shared;
+    return sequence->length;
 }
 
 /* Every cache gets the same numbers: drawing them costs more than writing them. */

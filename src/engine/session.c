@@ -70,6 +70,7 @@ static ingot_status reserve_sequences(ingot_session *session, uint32_t count, in
     session->info.sequences = count;
     for (ingot_sequence *sequence = session->sequences; sequence < session->sequences + count; sequence++) {
         sequence->session = session;
+        sequence->slot = 2 * (uint32_t)(sequence - session->sequences);
         sequence->tokens = calloc(session->info.context, sizeof *sequence->tokens);
         sequence->blocks = calloc(DIV_UP(session->info.context, BLOCK_POSITIONS), sizeof *sequence->blocks);
         if (!sequence->tokens || !sequence->blocks)
@@ -81,7 +82,7 @@ static ingot_status reserve_sequences(ingot_session *session, uint32_t count, in
 static ingot_status reserve_step(ingot_session *session, ingot_error *err)
 {
     const struct device_info *device = &session->device->info;
-    session->info.max_draft = MIN(MAX_DRAFT, MAX(device->exact_rows, 1) - 1);
+    session->info.max_draft = session->capacity.slots ? 0 : MIN(MAX_DRAFT, MAX(device->exact_rows, 1) - 1);
     draft_cost_init(&session->draft_cost, device->free_rows);
     size_t drawn_rows = MIN(session->capacity.rows, session->info.sequences * (session->info.max_draft + 1));
     session->rows = calloc(session->capacity.rows, sizeof *session->rows);
@@ -99,6 +100,10 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
     session->info.device = device_describe(device);
     TRY(session_capacity(&session->model->info, &session->info.device, options, &session->capacity, err));
     session->info.context = session->capacity.context;
+    const struct plan *plan = &session->model->inner->plan;
+    for (uint32_t i = 0; i < plan->n_ops; i++)
+        if (op_state_values(&plan->ops[i]) > 0)
+            session->capacity.slots = 2 * MAX(options->sequences, 1);
 
     TRY(reserve_sequences(session, MAX(options->sequences, 1), err));
     TRY(block_pool_init(&session->pool, session->capacity.blocks, err));

@@ -11,7 +11,8 @@ struct ingot_sequence {
     uint32_t *tokens; /* [context] */
     uint32_t *blocks; /* [context / BLOCK_POSITIONS, rounded up]; holds just those that `length` reaches into */
     uint32_t length;
-    bool is_fed; /* scratch, to notice a sequence that two feeds name */
+    uint32_t slot; /* the state after `length` positions */
+    bool is_fed;   /* scratch, to notice a sequence that two feeds name */
 };
 
 struct ingot_session {

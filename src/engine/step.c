@@ -85,14 +85,18 @@ static ingot_status run_feeds(ingot_session *session, const ingot_feed *feeds, s
     if (results.draws)
         passage.step = draw_start(session, feeds, n_feeds, results.draws);
     for (const ingot_feed *feed = feeds; feed < feeds + n_feeds; feed++) {
-        const ingot_sequence *sequence = feed->sequence;
+        ingot_sequence *sequence = feed->sequence;
         for (uint32_t position = sequence->length - (uint32_t)feed->n_tokens; position < sequence->length; position++) {
             session->rows[passage.step.n_rows++] = (struct row){
                 .token = sequence->tokens[position],
                 .position = position,
                 .blocks = sequence->blocks,
                 .wants_logits = sequence->length - position <= feed->n_logits,
+                .start_slot = position > 0 ? sequence->slot : NO_SLOT,
+                .end_slot = NO_SLOT,
             };
+            if (position + 1 == sequence->length || passage.step.n_rows == session->capacity.rows)
+                session->rows[passage.step.n_rows - 1].end_slot = sequence->slot ^= 1;
             if (passage.step.n_rows == session->capacity.rows)
                 TRY(flush(&passage, err));
         }

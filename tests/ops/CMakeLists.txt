@@ -5,7 +5,7 @@ target_include_directories(op_harness PUBLIC ${PROJECT_SOURCE_DIR}/include ${PRO
 target_link_libraries(op_harness PUBLIC PkgConfig::CMOCKA m)
 
 # test_ops BACKEND [PATTERN]
-add_executable(test_ops main.c cases.c row_ops.c attention.c layer.c)
+add_executable(test_ops main.c cases.c row_ops.c attention.c recurrent.c layer.c)
 target_link_libraries(test_ops PRIVATE op_harness ingot_objects)
 foreach(backend ref cpu:avx512 cpu:avx2 cpu:portable sim ttsim)
     string(REPLACE ":" "_" name ops_${backend})

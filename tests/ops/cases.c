@@ -20,6 +20,18 @@
     {AT(192, 4), 2}, {AT(301, 1), 0, true}, {AT(129, 9), 1, true}, \
     {AT(138, 1), 1}, {AT(302, 27), 0, true}, {AT(196, 3), 2, true})
 
+#define KEPT(position, rows) AT(position, rows), .keeps = true
+#define ROW_BY_ROW SPANS({AT(0, 1)}, {AT(1, 1)}, {AT(2, 1)}, {AT(3, 1)}, {AT(4, 1)}, {AT(0, 1)}, {AT(100, 1)}, {AT(101, 1)})
+#define IN_CHUNKS  SPANS({AT(0, 2)}, {AT(2, 32)}, {AT(34, 1)}, {AT(35, 31)}, {AT(66, 3)}, {AT(69, 100)}, {AT(169, 1)})
+#define GOING_BACK SPANS({KEPT(0, 5)}, {AT(1, 1)}, {KEPT(2, 9)}, {KEPT(4, 2)}, {KEPT(6, 32)}, {AT(37, 2)}, {AT(9, 4)})
+#define IN_COMPANY SPANS( \
+    {AT(0, 1), 0}, {AT(0, 5), 1, true}, \
+    {AT(5, 1), 1}, {AT(0, 1), 2, true}, {AT(1, 1), 0, true}, \
+    {AT(1, 4), 2, .keeps = true}, {AT(2, 20), 0, true}, {AT(6, 8), 1, true, true}, \
+    {AT(8, 1), 1}, {AT(22, 2), 0, true}, {AT(3, 3), 2, true})
+#define RULE(keys, values, key_size, value_size, tiled) .rule = {keys, values, key_size, value_size, tiled}
+#define EXPERTS(all, used, renormalises) .routing = {all, used, renormalises}
+
 #define HUGE_F16 60000
 
 const struct op_case op_cases[] = {
@@ -44,6 +56,11 @@ const struct op_case op_cases[] = {
     {"rms_norm_wide",     run_rms_norm, .type = WEIGHT_F32,  .width = 4099, .most_rows = 9},
     {"rms_norm_epsilon",  run_rms_norm, .type = WEIGHT_F32,  .width = 100, .deviation = 1e-3F},
     {"rms_norm_large",    run_rms_norm, .type = WEIGHT_F32,  .width = 100, .deviation = 3e4F},
+    {"rms_norm_heads_32",  run_rms_norm, .type = WEIGHT_F32,  .width = 5 * 32,   .head_size = 32},
+    {"rms_norm_heads_64",  run_rms_norm, .type = WEIGHT_BF16, .width = 3 * 64,   .head_size = 64, .destination = OVER_A},
+    {"rms_norm_heads_96",  run_rms_norm, .type = WEIGHT_F16,  .width = 2 * 96,   .head_size = 96, .deviation = 1e-3F},
+    {"rms_norm_heads_128", run_rms_norm, .type = WEIGHT_F32,  .width = 16 * 128, .head_size = 128, .destination = OVER_A},
+    {"rms_norm_heads_odd", run_rms_norm, .host_only = true, .type = WEIGHT_F32, .width = 5 * 19, .head_size = 19, .destination = OVER_A},
 
     {"matmul_f32",            run_matmul, .type = WEIGHT_F32,  SHAPE(45, 77)},
     {"matmul_f16",            run_matmul, .type = WEIGHT_F16,  SHAPE(131, 33)},
@@ -85,6 +102,55 @@ const struct op_case op_cases[] = {
     {"rope_adjacent_in_place", run_rope, .pairing = ROPE_ADJACENT, .width = 256,     .head_size = 256, .destination = OVER_A},
     {"rope_halves_odd",        run_rope, .host_only = true, .pairing = ROPE_HALVES,   .width = 3 * 38, .head_size = 38},
     {"rope_adjacent_odd",      run_rope, .host_only = true, .pairing = ROPE_ADJACENT, .width = 3 * 38, .head_size = 38},
+    {"rope_partial_halves",    run_rope, .pairing = ROPE_HALVES,   .width = 2 * 256, .head_size = 256, .turned = 64, .destination = OVER_A},
+    {"rope_partial_adjacent",  run_rope, .pairing = ROPE_ADJACENT, .width = 3 * 128, .head_size = 128, .turned = 64},
+    {"rope_partial_magnitude", run_rope, .pairing = ROPE_HALVES,   .width = 3 * 128, .head_size = 128, .turned = 64, .magnitude = 1.14F},
+    {"rope_magnitude",         run_rope, .pairing = ROPE_ADJACENT, .width = 3 * 64,  .head_size = 64,  .magnitude = 1.35F},
+    {"rope_partial_odd",       run_rope, .host_only = true, .pairing = ROPE_HALVES, .width = 3 * 37, .head_size = 37, .turned = 10},
+
+    {"bias",            run_bias, .type = WEIGHT_F32,  .width = 77},
+    {"bias_over_a",     run_bias, .type = WEIGHT_BF16, .width = 896, .destination = OVER_A},
+    {"gate",            run_gate, .width = 77,   .deviation = 2},
+    {"gate_over_a",     run_gate, .width = 1024, .destination = OVER_A},
+    {"gate_large",      run_gate, .width = 100,  .deviation = 60},
+    {"gate_one",        run_gate, .width = 77,   .one_gate = true, .deviation = 2},
+    {"gate_one_over_a", run_gate, .width = 576,  .one_gate = true, .destination = OVER_A},
+
+    {"convolution_rows",       run_recurrent, .type = WEIGHT_F32,  .taps = 4, .width = 96,   .spans = ROW_BY_ROW},
+    {"convolution_chunks",     run_recurrent, .type = WEIGHT_BF16, .taps = 4, .width = 608,  .spans = IN_CHUNKS},
+    {"convolution_going_back", run_recurrent, .type = WEIGHT_F16,  .taps = 4, .width = 160,  .spans = GOING_BACK},
+    {"convolution_sequences",  run_recurrent, .type = WEIGHT_F32,  .taps = 4, .width = 6144, .spans = IN_COMPANY},
+    {"convolution_two_taps",   run_recurrent, .type = WEIGHT_F32,  .taps = 2, .width = 32,   .spans = IN_COMPANY},
+    {"convolution_odd",        run_recurrent, .host_only = true, .type = WEIGHT_F32, .taps = 7, .width = 1101, .spans = GOING_BACK},
+    {"convolution_same_bits",  run_recurrent_alone, .type = WEIGHT_F32, .taps = 4, .width = 96, .spans = IN_COMPANY},
+
+    {"delta_rule_rows",       run_recurrent, RULE(2, 4, 32, 32, false),   .spans = ROW_BY_ROW},
+    {"delta_rule_chunks",     run_recurrent, RULE(2, 4, 64, 32, true),    .spans = IN_CHUNKS},
+    {"delta_rule_going_back", run_recurrent, RULE(1, 3, 32, 96, false),   .spans = GOING_BACK},
+    {"delta_rule_sequences",  run_recurrent, RULE(2, 6, 128, 128, true),  .spans = IN_COMPANY},
+    {"delta_rule_many_heads", run_recurrent, RULE(16, 48, 32, 32, false), .spans = ROW_BY_ROW},
+    {"delta_rule_epsilon",    run_recurrent, RULE(2, 2, 32, 64, false),   .spans = IN_COMPANY, .deviation = 2e-4F},
+    {"delta_rule_extremes",   run_recurrent, RULE(4, 4, 32, 32, false),   .spans = IN_COMPANY, .weight_deviation = 50},
+    {"delta_rule_convolved",  run_recurrent, RULE(2, 4, 64, 64, false),   .spans = GOING_BACK, .taps = 4},
+    {"delta_rule_odd",        run_recurrent, .host_only = true, RULE(3, 6, 19, 75, true), .spans = IN_COMPANY, .taps = 3},
+    {"delta_rule_same_bits",  run_recurrent_alone, RULE(2, 4, 32, 64, true), .spans = IN_COMPANY, .taps = 4},
+    {"delta_rule_same_bits_chunk", run_recurrent_alone, RULE(1, 2, 64, 32, false), .spans = SPANS({AT(0, 3)}, {AT(3, 32)})},
+
+    {"route",      run_route, .host_only = true, EXPERTS(60, 4, false)},
+    {"route_ties", run_route, .host_only = true, EXPERTS(256, 8, true), .ties = true},
+    {"route_all",  run_route, .host_only = true, EXPERTS(5, 5, false),  .ties = true},
+
+    {"experts_f32",      run_experts, .type = WEIGHT_F32,  EXPERTS(4, 2, true),    SHAPE(32, 64)},
+    {"experts_f16",      run_experts, .type = WEIGHT_F16,  EXPERTS(8, 1, false),   SHAPE(96, 32), .adds = true},
+    {"experts_bf16",     run_experts, .type = WEIGHT_BF16, EXPERTS(16, 4, false),  SHAPE(64, 160)},
+    {"experts_all_used", run_experts, .type = WEIGHT_BF16, EXPERTS(3, 3, true),    SHAPE(32, 96), .adds = true},
+    {"experts_many",     run_experts, .type = WEIGHT_BF16, EXPERTS(256, 8, true),  SHAPE(32, 64), .most_rows = 32},
+    {"experts_ties",     run_experts, .type = WEIGHT_F16,  EXPERTS(128, 8, true),  SHAPE(32, 32), .most_rows = 32, .ties = true},
+    {"experts_q8_0",     run_experts, BYTE_INPUTS, .type = WEIGHT_Q8_0, EXPERTS(32, 8, true), SHAPE(96, 128), .most_rows = 32},
+    {"experts_q4_0",     run_experts, BYTE_INPUTS, .type = WEIGHT_Q4_0, EXPERTS(8, 2, true),  SHAPE(128, 160), .adds = true},
+    {"experts_q4_k",     run_experts, BYTE_INPUTS, .type = WEIGHT_Q4_K, EXPERTS(6, 2, true),  SHAPE(256, 256), .most_rows = 32, .adds = true},
+    {"experts_q6_k",     run_experts, BYTE_INPUTS, .type = WEIGHT_Q6_K, EXPERTS(4, 2, false), SHAPE(256, 256), .most_rows = 9},
+    {"experts_odd",      run_experts, .host_only = true, .type = WEIGHT_F32, EXPERTS(7, 3, false), SHAPE(75, 45)},
 
     {"add",           run_add,    .width = 77},
     {"add_over_a",    run_add,    .width = 579,  .destination = OVER_A},

@@ -17,6 +17,7 @@ struct row_run {
     uint32_t start, count;
     uint32_t sequence;
     bool same_step; /* as the span before */
+    bool keeps;     /* the state after each row, as a draft does */
 };
 
 struct op_case {
@@ -32,6 +33,14 @@ struct op_case {
     bool edge_weights;                 /* extreme codes, and scales that are zero, negative and subnormal */
     uint32_t most_rows;                /* 0 for every count of rows */
     enum rope_pairing pairing;
+    uint32_t turned; /* of each head, if not all */
+    float magnitude;
+    bool one_gate;
+
+    uint32_t taps;          /* of a convolution; 0 for none */
+    struct delta_rule rule; /* after the convolution, if there are both */
+    struct routing routing;
+    bool ties, adds; /* among the route's logits; the experts' result to their input */
 
     uint32_t kv_heads, group, head_size;
     const struct row_run *spans;
@@ -47,10 +56,14 @@ extern const size_t n_op_cases;
 typedef void case_runner(struct trial *trial, const struct op_case *c);
 
 /* row_ops.c: one op, on each count of rows */
-case_runner run_embed, run_rms_norm, run_matmul, run_rope, run_add, run_swiglu;
+case_runner run_embed, run_rms_norm, run_matmul, run_rope, run_add, run_swiglu, run_bias, run_gate, run_route,
+    run_experts;
 
 /* attention.c */
 case_runner run_attention;
+
+/* recurrent.c: the ops with state */
+case_runner run_recurrent, run_recurrent_alone;
 
 /* layer.c: whole transformer layers */
 case_runner run_layers, run_chosen_logits, run_rows_alone, run_thread_counts;

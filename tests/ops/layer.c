@@ -114,13 +114,6 @@ void run_chosen_logits(struct trial *trial, const struct op_case *c)
     }
 }
 
-static void assert_same_alone(struct trial *trial, const struct row *rows, uint32_t n_rows)
-{
-    const float *together = trial_run(trial, rows, n_rows);
-    for (uint32_t i = 0; i < n_rows; i++)
-        assert_memory_equal(trial_run(trial, &rows[i], 1), together + i * TOKENS, TOKENS * sizeof(float));
-}
-
 void run_rows_alone(struct trial *trial, const struct op_case *c)
 {
     build_model(&trial->sketch, c->type);

@@ -96,7 +96,8 @@ void run_rms_norm(struct trial *trial, const struct op_case *c)
     float *values = random_rows(trial, c);
     memset(values, 0, c->width * sizeof *values); /* only epsilon keeps this row from 0 / 0 */
     int a = sketch_input(&trial->sketch, TOKENS, c->width, values);
-    sketch_rms_norm(&trial->sketch, destination(c, a, NO_BUFFER), a, random_weight(trial, c, 1), 1e-5F);
+    const struct tensor *weight = random_tensor(&trial->sketch, c->type, 1, c->head_size ? c->head_size : c->width, 1);
+    sketch_rms_norm(&trial->sketch, destination(c, a, NO_BUFFER), a, weight, 1e-5F);
     sweep_rows(trial, c);
 }
 
@@ -128,7 +129,9 @@ void run_matmul(struct trial *trial, const struct op_case *c)
 void run_rope(struct trial *trial, const struct op_case *c)
 {
     int a = random_input(trial, c);
-    const struct rope *rope = sketch_rope(&trial->sketch, c->pairing, c->head_size, 1e5);
+    const struct rope *rope =
+        sketch_partial_rope(&trial->sketch, c->pairing, c->head_size, c->turned ? c->turned : c->head_size,
+                            c->magnitude ? c->magnitude : 1);
     sketch_turn(&trial->sketch, destination(c, a, NO_BUFFER), a, rope);
     sweep_rows(trial, c);
 }
@@ -148,4 +151,43 @@ void run_add(struct trial *trial, const struct op_case *c)
 void run_swiglu(struct trial *trial, const struct op_case *c)
 {
     run_pairwise(trial, c, OP_SWIGLU);
+}
+
+void run_bias(struct trial *trial, const struct op_case *c)
+{
+    int a = random_input(trial, c);
+    sketch_bias(&trial->sketch, destination(c, a, NO_BUFFER), a, random_weight(trial, c, 1));
+    sweep_rows(trial, c);
+}
+
+void run_gate(struct trial *trial, const struct op_case *c)
+{
+    int a = random_input(trial, c);
+    int b = sketch_input(&trial->sketch, TOKENS, c->one_gate ? 1 : c->width, random_rows(trial, c));
+    sketch_pairwise(&trial->sketch, OP_GATE, destination(c, a, b), a, b);
+    sweep_rows(trial, c);
+}
+
+static int route_logits(struct trial *trial, const struct op_case *c)
+{
+    uint32_t experts = c->routing.experts;
+    return sketch_input(&trial->sketch, TOKENS, experts, random_route_logits(&trial->sketch, TOKENS, experts, c->ties));
+}
+
+void run_route(struct trial *trial, const struct op_case *c)
+{
+    sketch_route(&trial->sketch, NO_BUFFER, route_logits(trial, c), c->routing);
+    sweep_rows(trial, c);
+}
+
+void run_experts(struct trial *trial, const struct op_case *c)
+{
+    enum { ROWS = 9 };
+    static const uint32_t blocks[1];
+    int a = random_input(trial, c);
+    int mixed = sketch_experts(&trial->sketch, a, route_logits(trial, c), c->routing, c->type, c->outputs);
+    if (c->adds)
+        sketch_pairwise(&trial->sketch, OP_ADD, a, a, mixed);
+    sweep_rows(trial, c);
+    assert_same_alone(trial, trial_rows(trial, blocks, 0, ROWS), ROWS);
 }

@@ -7,7 +7,8 @@ struct oracle {
     const struct plan *plan;
     double **buffers;        /* [buffer][width] */
     double **keys, **values; /* [cache][block][BLOCK_POSITIONS][kv_heads][head_size] */
-    double **matrices;       /* [op]: a matmul's weights, decoded once */
+    double **matrices;       /* [op]: a matmul's weights or the experts', decoded once */
+    double **states;         /* [op][1 + slots][its state]: the first is that of the row that was run last */
     double *scores;          /* [context] */
 };
 
@@ -37,6 +38,7 @@ struct oracle *oracle_create(struct sketch *sketch, const struct capacity *capac
         .keys = sketch_allocate(sketch, plan->n_caches, sizeof(double *)),
         .values = sketch_allocate(sketch, plan->n_caches, sizeof(double *)),
         .matrices = sketch_allocate(sketch, plan->n_ops, sizeof(double *)),
+        .states = sketch_allocate(sketch, plan->n_ops, sizeof(double *)),
         .scores = sketch_allocate(sketch, capacity->context, sizeof(double)),
     };
     for (uint32_t i = 0; i < plan->n_buffers; i++)
@@ -46,9 +48,12 @@ struct oracle *oracle_create(struct sketch *sketch, const struct capacity *capac
         oracle->keys[i] = sketch_allocate(sketch, count, sizeof(double));
         oracle->values[i] = sketch_allocate(sketch, count, sizeof(double));
     }
-    for (uint32_t i = 0; i < plan->n_ops; i++)
-        if (plan->ops[i].kind == OP_MATMUL)
-            oracle->matrices[i] = decode_matrix(sketch, plan->ops[i].weight);
+    for (uint32_t i = 0; i < plan->n_ops; i++) {
+        const struct op *op = &plan->ops[i];
+        if (op->kind == OP_MATMUL || op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS)
+            oracle->matrices[i] = decode_matrix(sketch, op->weight);
+        oracle->states[i] = sketch_allocate(sketch, (1 + capacity->slots) * op_state_values(op), sizeof(double));
+    }
     return oracle;
 }
 
@@ -145,15 +150,16 @@ static void matmul(const struct tensor *weight, const double *matrix, const doub
     }
 }
 
-/* In polar form: each pair keeps its length, and its angle grows. */
-static void turn(const struct rope *rope, uint32_t position, const double *a, double *out, uint32_t width)
+/* In polar form: each pair's length is scaled, and its angle grows. */
+static void turn(const struct rope *rope, uint32_t position, const double *a, double *out)
 {
-    uint32_t half = rope->head_size / 2;
-    for (uint32_t pair = 0; pair < width / 2; pair++) {
-        uint32_t x = rope->pairing == ROPE_ADJACENT ? 2 * pair : pair / half * rope->head_size + pair % half;
+    uint32_t half = rope->turned / 2;
+    memmove(out, a, rope->head_size * sizeof *a);
+    for (uint32_t pair = 0; pair < half; pair++) {
+        uint32_t x = rope->pairing == ROPE_ADJACENT ? 2 * pair : pair;
         uint32_t y = x + (rope->pairing == ROPE_ADJACENT ? 1 : half);
-        double length = hypot(a[x], a[y]);
-        double angle = atan2(a[y], a[x]) + (double)position * rope->frequencies[pair % half];
+        double length = hypot(a[x], a[y]) * rope->magnitude;
+        double angle = atan2(a[y], a[x]) + (double)position * rope->frequencies[pair];
         out[x] = length * cos(angle);
         out[y] = length * sin(angle);
     }
@@ -195,25 +201,97 @@ static void attention(const struct oracle *oracle, const struct op *op, const st
         attend(oracle, op, row, start * cache->kv_heads / width, a + start, out + start);
 }
 
+static void gate(const double *a, const double *b, bool has_one_gate, double *out, uint32_t width)
+{
+    for (uint32_t i = 0; i < width; i++)
+        out[i] = a[i] / (1 + exp(-b[has_one_gate ? 0 : i]));
+}
+
+/* The state is what the inputs so far add to each of the next taps - 1 rows. */
+static void convolve(const struct tensor *weight, double *state, const double *a, double *out)
+{
+    size_t later = weight->rows - 1;
+    for (uint32_t n = 0; n < weight->columns; n++, state += later) {
+        double sum = state[0] + weight_at(weight, later, n) * a[n];
+        for (size_t i = 1; i <= later; i++)
+            state[i - 1] = (i < later ? state[i] : 0) + weight_at(weight, later - i, n) * a[n];
+        out[n] = sum / (1 + exp(-sum));
+    }
+}
+
+/* As in the paper, with the state transposed: S = alpha S (I - beta k k^T) + beta v k^T, and out = S q. */
+static void delta_rule(const struct op *op, uint32_t head, double *state, const double *a, double b, double c,
+                       double *out)
+{
+    const struct delta_rule *rule = op->delta_rule;
+    size_t size = rule->key_size, keys = rule->key_heads * size;
+    size_t key_head = rule->is_tiled ? head % rule->key_heads : head * rule->key_heads / rule->value_heads;
+    const double *q = a + key_head * size, *k = q + keys;
+    double q_factor = pow(dot(q, q, size) + op->epsilon, -0.5), k_factor = pow(dot(k, k, size) + op->epsilon, -0.5);
+    double alpha = pow(1 + exp(b), weight_at(op->weight, 0, head)), beta = 1 / (1 + exp(-c));
+    for (size_t j = (size_t)head * rule->value_size; j < (head + 1UL) * rule->value_size; j++) {
+        double *s = state + j * size, along_k = dot(s, k, size) * k_factor;
+        for (size_t i = 0; i < size; i++)
+            s[i] = alpha * (s[i] - beta * along_k * k[i] * k_factor) + beta * a[2 * keys + j] * k[i] * k_factor;
+        out[j] = dot(s, q, size) * q_factor / sqrt((double)size);
+    }
+}
+
+/* An expert's place is the number of those that beat it. */
+static void route(const struct routing *routing, const double *logits, double *out)
+{
+    double sum = 0, *shares = out + routing->used;
+    for (uint32_t expert = 0; expert < routing->experts; expert++) {
+        uint32_t place = 0;
+        for (uint32_t other = 0; other < routing->experts; other++)
+            place += logits[other] > logits[expert] || (logits[other] == logits[expert] && other < expert);
+        if (place < routing->used)
+            out[place] = expert, shares[place] = exp(logits[expert]);
+        if (place < routing->used || !routing->renormalises)
+            sum += exp(logits[expert]);
+    }
+    for (uint32_t i = 0; i < routing->used; i++)
+        shares[i] /= sum;
+}
+
+static void experts(const struct op *op, const double *matrices, const double *a, const double *chosen, double *out,
+                    uint32_t width)
+{
+    size_t used = op->routing->used, outputs = op->weight->rows / op->routing->experts, inputs = op->weight->columns;
+    memset(out, 0, width * sizeof *out);
+    for (size_t i = 0; i < used; i++)
+        for (size_t n = 0; n < outputs; n++) {
+            const double *weights = matrices + ((size_t)chosen[i] * outputs + n) * inputs;
+            if (op->kind == OP_TO_EXPERTS)
+                out[i * outputs + n] = dot(weights, a, inputs);
+            else
+                out[n] += chosen[used + i] * dot(weights, a + i * inputs, inputs);
+        }
+}
+
 static void run_op(const struct oracle *oracle, const struct op *op, const struct row *row)
 {
     /* An operand that an op lacks is never read, so any buffer may stand in for it. */
     const double *a = oracle->buffers[MAX(op->in[0], 0)], *b = oracle->buffers[MAX(op->in[1], 0)];
     double *out = oracle->buffers[MAX(op->out, 0)];
     uint32_t width = oracle->plan->buffers[op->out == NO_BUFFER ? op->in[0] : op->out].width;
+    const double *matrix = oracle->matrices[op - oracle->plan->ops];
+    double *state = oracle->states[op - oracle->plan->ops];
     switch (op->kind) {
     case OP_EMBED:
         for (uint32_t i = 0; i < width; i++)
             out[i] = weight_at(op->weight, row->token, i);
         break;
     case OP_RMS_NORM:
-        rms_norm(op, a, out, width);
+        for (uint32_t run = 0; run < width; run += op->weight->columns)
+            rms_norm(op, a + run, out + run, op->weight->columns);
         break;
     case OP_MATMUL:
-        matmul(op->weight, oracle->matrices[op - oracle->plan->ops], a, out);
+        matmul(op->weight, matrix, a, out);
         break;
     case OP_ROPE:
-        turn(op->rope, row->position, a, out, width);
+        for (uint32_t head = 0; head < width; head += op->rope->head_size)
+            turn(op->rope, row->position, a + head, out + head);
         break;
     case OP_CACHE_APPEND:
         memcpy(oracle->keys[op->cache] + cache_offset(oracle, op, row, row->position), a, width * sizeof *a);
@@ -230,14 +308,38 @@ static void run_op(const struct oracle *oracle, const struct op *op, const struc
         for (uint32_t i = 0; i < width; i++)
             out[i] = a[i] * b[i] / (1 + exp(-a[i]));
         break;
-    default:
+    case OP_BIAS:
+        for (uint32_t i = 0; i < width; i++)
+            out[i] = a[i] + weight_at(op->weight, 0, i);
         break;
+    case OP_GATE:
+        gate(a, b, oracle->plan->buffers[op->in[1]].width == 1, out, width);
+        break;
+    case OP_CONVOLUTION:
+        convolve(op->weight, state, a, out);
+        break;
+    case OP_DELTA_RULE:
+        for (uint32_t head = 0; head < op->delta_rule->value_heads; head++)
+            delta_rule(op, head, state, a, b[head], oracle->buffers[op->in[2]][head], out);
+        break;
+    case OP_ROUTE:
+        route(op->routing, a, out);
+        break;
+    default:
+        experts(op, matrix, a, b, out, width);
     }
 }
 
-const double *oracle_run_row(struct oracle *oracle, const struct row *row)
+const double *oracle_run_row(struct oracle *oracle, const struct row *row, bool is_first)
 {
-    for (uint32_t i = 0; i < oracle->plan->n_ops; i++)
+    for (uint32_t i = 0; i < oracle->plan->n_ops; i++) {
+        size_t count = op_state_values(&oracle->plan->ops[i]);
+        double *state = oracle->states[i], *slots = state + count;
+        for (size_t j = 0; is_first && j < count; j++)
+            state[j] = row->start_slot == NO_SLOT ? 0 : slots[row->start_slot * count + j];
         run_op(oracle, &oracle->plan->ops[i], row);
+        if (count > 0 && row->end_slot != NO_SLOT)
+            memcpy(slots + row->end_slot * count, state, count * sizeof *state);
+    }
     return oracle->buffers[oracle->plan->logits];
 }

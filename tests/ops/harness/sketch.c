@@ -122,6 +122,29 @@ const struct rope *sketch_rope(struct sketch *sketch, enum rope_pairing pairing,
     return rope;
 }
 
+const struct rope *sketch_partial_rope(struct sketch *sketch, enum rope_pairing pairing, uint32_t head_size,
+                                       uint32_t turned, float magnitude)
+{
+    struct rope *rope = sketch_allocate(sketch, 1, sizeof *rope);
+    *rope =
+        (struct rope){pairing, head_size, sketch_rope(sketch, pairing, turned, 1e5)->frequencies, turned, magnitude};
+    return rope;
+}
+
+float *random_route_logits(struct sketch *sketch, uint32_t tokens, uint32_t experts, bool ties)
+{
+    enum { LEVELS = 256 };
+    assert_true(experts <= LEVELS);
+    float *logits = sketch_allocate(sketch, tokens, experts * sizeof *logits);
+    for (float *row = logits; row < logits + tokens * experts; row += experts)
+        for (uint32_t i = 0; i < experts; i++) {
+            uint32_t place = random_below(sketch, i + 1), level = (ties ? i / 3 * 3 : i) * (LEVELS / experts);
+            row[i] = row[place];
+            row[place] = (float)level / 32 - 4;
+        }
+    return logits;
+}
+
 uint32_t sketch_cache(struct sketch *sketch, uint32_t kv_heads, uint32_t head_size)
 {
     assert_true(sketch->plan.n_caches < SKETCH_LIMIT);
@@ -191,6 +214,57 @@ int sketch_pairwise(struct sketch *sketch, enum op_kind kind, int out, int a, in
 void sketch_append(struct sketch *sketch, int keys, int values, uint32_t cache)
 {
     add_op(sketch, (struct op){OP_CACHE_APPEND, NO_BUFFER, {keys, values}, .cache = cache}, 0);
+}
+
+int sketch_bias(struct sketch *sketch, int out, int a, const struct tensor *weight)
+{
+    return add_op(sketch, (struct op){OP_BIAS, out, {a, NO_BUFFER}, .weight = weight}, width_of(sketch, a));
+}
+
+int sketch_convolution(struct sketch *sketch, int out, int a, const struct tensor *weight)
+{
+    return add_op(sketch, (struct op){OP_CONVOLUTION, out, {a, NO_BUFFER}, .weight = weight}, width_of(sketch, a));
+}
+
+int sketch_delta_rule(struct sketch *sketch, int out, int a, int b, int c, struct delta_rule rule)
+{
+    struct delta_rule *kept = sketch_allocate(sketch, 1, sizeof *kept);
+    *kept = rule;
+    float *rates = random_normals(sketch, rule.value_heads, 0.3F);
+    for (uint32_t head = 0; head < rule.value_heads; head++)
+        rates[head] = -expf(rates[head] + 2 * (float)(head % 4) - 5);
+    const struct tensor *weight = sketch_tensor(sketch, WEIGHT_F32, 1, rule.value_heads, rates);
+    struct op op = {OP_DELTA_RULE, out, {a, b, c}, weight, .delta_rule = kept, .epsilon = 1e-6F};
+    return add_op(sketch, op, rule.value_heads * rule.value_size);
+}
+
+int sketch_route(struct sketch *sketch, int out, int logits, struct routing routing)
+{
+    struct routing *kept = sketch_allocate(sketch, 1, sizeof *kept);
+    *kept = routing;
+    return add_op(sketch, (struct op){OP_ROUTE, out, {logits, NO_BUFFER}, .routing = kept}, 2 * routing.used);
+}
+
+static int add_experts(struct sketch *sketch, enum op_kind kind, int a, const struct op *route, enum weight_type type,
+                       uint32_t outputs)
+{
+    const struct routing *routing = route->routing;
+    uint32_t inputs = width_of(sketch, a) / (kind == OP_FROM_EXPERTS ? routing->used : 1);
+    const struct tensor *weight =
+        random_tensor(sketch, type, routing->experts * outputs, inputs, 1 / sqrtf((float)inputs));
+    struct op op = {kind, NO_BUFFER, {a, route->out}, weight, .routing = routing};
+    return add_op(sketch, op, outputs * (kind == OP_TO_EXPERTS ? routing->used : 1));
+}
+
+int sketch_experts(struct sketch *sketch, int a, int logits, struct routing routing, enum weight_type type,
+                   uint32_t expert_width)
+{
+    const struct op *route = &sketch->plan.ops[sketch->plan.n_ops];
+    sketch_route(sketch, NO_BUFFER, logits, routing);
+    int gate = add_experts(sketch, OP_TO_EXPERTS, a, route, type, expert_width);
+    int up = add_experts(sketch, OP_TO_EXPERTS, a, route, type, expert_width);
+    sketch_pairwise(sketch, OP_SWIGLU, gate, gate, up);
+    return add_experts(sketch, OP_FROM_EXPERTS, gate, route, type, width_of(sketch, a));
 }
 
 void sketch_start_head(struct sketch *sketch)

@@ -37,6 +37,10 @@ void trial_load(struct trial *trial, struct capacity capacity)
     assert_ok(trial->backend->open(&trial->options, &trial->device, &err));
     capacity.rows = MIN(capacity.rows, trial->device->info.max_rows);
     capacity.sequences = MIN(capacity.sequences, capacity.rows);
+    for (uint32_t i = 0; i < trial->sketch.plan.n_ops && capacity.slots == 0; i++)
+        if (op_state_values(&trial->sketch.plan.ops[i]) > 0)
+            capacity.slots = capacity.rows + 2 * capacity.sequences;
+    trial->slots = sketch_allocate(&trial->sketch, capacity.slots, sizeof *trial->slots);
     trial->capacity = capacity;
     assert_ok(trial->backend->load(trial->device, &trial->sketch.plan, &trial->capacity, &err));
     trial->oracle = oracle_create(&trial->sketch, &capacity);
@@ -58,7 +62,7 @@ struct row *trial_rows(struct trial *trial, const uint32_t *blocks, uint32_t sta
             tokens = MIN(tokens, plan->ops[i].weight->rows);
     struct row *rows = sketch_allocate(&trial->sketch, count, sizeof *rows);
     for (uint32_t i = 0; i < count; i++)
-        rows[i] = (struct row){random_below(&trial->sketch, tokens), start + i, blocks, .wants_logits = true};
+        rows[i] = (struct row){random_below(&trial->sketch, tokens), start + i, blocks, true, NO_SLOT, NO_SLOT};
     return rows;
 }
 
@@ -95,6 +99,47 @@ static void check_row(struct trial *trial, const struct step *step, uint32_t row
                  trial->tolerance, worst, width, actual[worst], expected[worst]);
 }
 
+static uint32_t find_slot(struct trial *trial, const struct row *row)
+{
+    for (uint32_t slot = 0; slot < trial->capacity.slots; slot++)
+        if (trial->slots[slot].blocks == row->blocks && trial->slots[slot].length == row->position) {
+            trial->slots[slot].last_step = trial->n_steps + 1;
+            return slot;
+        }
+    return NO_SLOT;
+}
+
+/* The one that has gone unused for longest. An older state at the same position is forgotten. */
+static uint32_t take_slot(struct trial *trial, const struct row *row)
+{
+    struct slot_use *oldest = trial->slots;
+    for (struct slot_use *use = trial->slots; use < trial->slots + trial->capacity.slots; use++) {
+        if (use->blocks == row->blocks && use->length == row->position + 1)
+            *use = (struct slot_use){0};
+        if (use->last_step < oldest->last_step)
+            oldest = use;
+    }
+    assert_true(oldest->last_step <= trial->n_steps);
+    *oldest = (struct slot_use){row->blocks, row->position + 1, trial->n_steps + 1};
+    return (uint32_t)(oldest - trial->slots);
+}
+
+static bool is_first_row(const struct step *step, uint32_t row)
+{
+    return row == 0 || step->rows[row].blocks != step->rows[row - 1].blocks;
+}
+
+static void give_slots(struct trial *trial, struct step *step)
+{
+    struct row *rows = sketch_allocate(&trial->sketch, step->n_rows, sizeof *rows);
+    step->rows = memcpy(rows, step->rows, step->n_rows * sizeof *rows);
+    for (uint32_t i = 0; i < step->n_rows; i++)
+        rows[i].start_slot = is_first_row(step, i) ? find_slot(trial, &rows[i]) : NO_SLOT;
+    for (uint32_t i = 0; i < step->n_rows; i++)
+        if (rows[i].end_slot != NO_SLOT || i + 1 == step->n_rows || is_first_row(step, i + 1))
+            rows[i].end_slot = take_slot(trial, &rows[i]);
+}
+
 const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_rows)
 {
     const struct plan *plan = &trial->sketch.plan;
@@ -108,9 +153,11 @@ const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_r
     for (uint32_t first = 0; first < n_rows; first += trial->capacity.rows, trial->n_steps++) {
         ingot_error err;
         struct step step = {rows + first, MIN(n_rows - first, trial->capacity.rows), .logits = next};
+        if (trial->capacity.slots > 0)
+            give_slots(trial, &step);
         assert_ok(trial->backend->step(trial->device, &step, &err));
         for (uint32_t row = 0; row < step.n_rows; row++) {
-            const double *expected = oracle_run_row(trial->oracle, &step.rows[row]);
+            const double *expected = oracle_run_row(trial->oracle, &step.rows[row], is_first_row(&step, row));
             if (step.rows[row].wants_logits) {
                 check_row(trial, &step, row, next, expected, width);
                 next += width;
@@ -121,4 +168,12 @@ const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_r
         if (!isnan(*next))
             fail_msg("a step wrote past the logits that its rows wanted");
     return logits;
+}
+
+void assert_same_alone(struct trial *trial, const struct row *rows, uint32_t n_rows)
+{
+    size_t width = trial->sketch.plan.buffers[trial->sketch.plan.logits].width;
+    const float *together = trial_run(trial, rows, n_rows);
+    for (uint32_t i = 0; i < n_rows; i++)
+        assert_memory_equal(trial_run(trial, &rows[i], 1), together + i * width, width * sizeof(float));
 }

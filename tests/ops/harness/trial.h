@@ -11,6 +11,9 @@
 #include "model/backend.h"
 #include "ops/harness/sketch.h"
 
+/* As a row's end_slot: trial_run gives it one, though it is not the last of its sequence. */
+#define ANY_SLOT (NO_SLOT - 1)
+
 struct trial {
     const struct backend *backend;
     struct device_options options;
@@ -21,13 +24,17 @@ struct trial {
     struct device *device;
     struct oracle *oracle;
     uint32_t n_steps;
+    struct slot_use {
+        const uint32_t *blocks;     /* it holds that sequence's state after `length` positions */
+        uint32_t length, last_step; /* the last to use it, counted from 1 */
+    } * slots;
 };
 
 struct trial *trial_create(const struct backend *backend, struct device_options options, double tolerance);
 void trial_destroy(struct trial *trial);
 
 /* Opens the device and loads the sketch's plan, with no more rows than the device takes. Called again, starts afresh.
- */
+ * A plan with state gets enough slots to keep every row of a step, unless the capacity names a number. */
 void trial_load(struct trial *trial, struct capacity capacity);
 
 void trial_write_block(struct trial *trial, uint32_t cache, uint32_t block, const float *keys, const float *values);
@@ -38,5 +45,9 @@ struct row *trial_rows(struct trial *trial, const uint32_t *blocks, uint32_t sta
 /* Leaves at most `most` of the rows wanting logits: the first, the last, and others spread between them. */
 struct row *thin_logits(struct trial *trial, struct row *rows, uint32_t count, uint32_t most);
 
-/* Runs the rows, as several steps if they are more than the capacity, and checks them. Returns the device's logits. */
+/* Runs the rows, as several steps if they are more than the capacity, and checks them. Returns the device's logits.
+ * It hands out the slots: a sequence starts from the state that was kept at its position, or else from zeros. */
 const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_rows);
+
+/* Runs the rows together and then one at a time, which must give the same bits. They all want logits. */
+void assert_same_alone(struct trial *trial, const struct row *rows, uint32_t n_rows);

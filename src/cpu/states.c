@@ -1,0 +1,25 @@
+#include "cpu/states.h"
+
+#include <stdlib.h>
+
+#include "base/error.h"
+
+ingot_status states_create(struct states *states, const struct plan *plan, uint32_t slots, ingot_error *err)
+{
+    *states = (struct states){plan, .offsets = calloc(plan->n_ops, sizeof *states->offsets)};
+    if (!states->offsets)
+        return FAIL_NO_MEMORY(err);
+    for (uint32_t i = 0; i < plan->n_ops; i++) {
+        states->offsets[i] = states->slot_values;
+        states->slot_values += ROUND_UP(op_state_values(&plan->ops[i]), ROW_PADDING);
+    }
+    TRY(region_reserve(&states->memory, slots, states->slot_values * sizeof(float), "the recurrent state", err));
+    region_prefer_huge_pages(&states->memory);
+    return INGOT_OK;
+}
+
+void states_destroy(struct states *states)
+{
+    region_release(&states->memory);
+    free(states->offsets);
+}
