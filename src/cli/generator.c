@@ -11,13 +11,13 @@
 #include "output.h"
 #include "timing.h"
 
-static ingot_status open_sampler(struct generator *generator, uint32_t vocabulary, ingot_error *err)
+static ingot_status open_sampler(struct generator *generator, const ingot_model *model, ingot_error *err)
 {
     const struct options *options = generator->options;
-    ingot_sampler_options sampling = options_sampling(options);
+    ingot_sampler_options sampling = options_sampling(options, model);
     if (options->seed < 0 && getentropy(&sampling.seed, sizeof sampling.seed) != 0)
         return FAIL(err, INGOT_IO, "cannot get a random seed: %s", strerror(errno));
-    return ingot_sampler_open(vocabulary, &sampling, &generator->sampler, err);
+    return ingot_sampler_open(ingot_model_describe(model)->vocabulary, &sampling, &generator->sampler, err);
 }
 
 /* 0 for no limit. */
@@ -33,7 +33,7 @@ ingot_status generator_open(struct generator *generator, const struct options *o
     generator->options = options;
     TRY(ingot_model_tokenizer(model, &generator->tokenizer, err));
     TRY(ingot_decoder_open(generator->tokenizer, &generator->decoder, err));
-    TRY(open_sampler(generator, shape->vocabulary, err));
+    TRY(open_sampler(generator, model, err));
 
     ingot_session_options room = {
         .device = options_device(options, options->device),

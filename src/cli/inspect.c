@@ -26,7 +26,11 @@ static void print_model(const ingot_model *model)
     printf("attention layers  %" PRIu32 "\n", info->attention_layers);
     printf("vocabulary        %" PRIu32 "%s\n", info->vocabulary, has_tokenizer ? "" : ", with no tokeniser");
     printf("trained context   %" PRIu32 "\n", info->trained_context);
-    printf("cache             %" PRIu64 " bytes a token\n\n", info->cache_bytes_per_token);
+    printf("cache             %" PRIu64 " bytes a token\n", info->cache_bytes_per_token);
+    if (info->state_bytes)
+        printf("recurrent state   %" PRIu64 " bytes\n", info->state_bytes);
+    printf("sampling          --temp %g --top-k %" PRIu32 " --top-p %g --min-p %g\n\n", info->sampling.temperature,
+           info->sampling.top_k, info->sampling.top_p, info->sampling.min_p);
 
     ingot_tensor_info tensor;
     for (size_t i = 0; ingot_model_tensor_at(model, i, &tensor); i++)

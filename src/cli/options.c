@@ -24,6 +24,7 @@ enum {
     ALL = COMPUTING | PULL | PACK | TOKENIZE | INSPECT | DEVICES | DOCTOR,
     MAX_TOKENS = 1 << 24,
     NO_SEED = -1,
+    NOT_GIVEN = -1,
 };
 
 #define FIELD(name) offsetof(struct options, name)
@@ -39,12 +40,11 @@ static const struct flag flags[] = {
     {"-n", "--n-predict", "N", RUN, INTEGER, FIELD(n_predict), "the most tokens in an answer; -1 for no limit", "-1",
      -1, INT32_MAX},
     {NULL, "--ignore-eos", NULL, RUN, SWITCH, FIELD(ignore_eos), .help = "go on past the end of the answer"},
-    {NULL, "--temp", "T", SAMPLING, NUMBER, FIELD(temperature), "temperature; 0 is greedy", "0.8", 0, 1000},
-    {NULL, "--top-k", "K", SAMPLING, INTEGER, FIELD(top_k), "keep the K likeliest tokens; 0 keeps all", "40", 0,
+    {NULL, "--temp", "T", SAMPLING, NUMBER, FIELD(temperature), "temperature; 0 is greedy", NULL, 0, 1000},
+    {NULL, "--top-k", "K", SAMPLING, INTEGER, FIELD(top_k), "keep the K likeliest tokens; 0 keeps all", NULL, 0,
      INT32_MAX},
-    {NULL, "--top-p", "P", SAMPLING, NUMBER, FIELD(top_p), "keep the likeliest, up to this share", "0.95", 0, 1},
-    {NULL, "--min-p", "P", SAMPLING, NUMBER, FIELD(min_p), "drop those under this share of the likeliest", "0.05", 0,
-     1},
+    {NULL, "--top-p", "P", SAMPLING, NUMBER, FIELD(top_p), "keep the likeliest, up to this share", NULL, 0, 1},
+    {NULL, "--min-p", "P", SAMPLING, NUMBER, FIELD(min_p), "drop those under this share of the likeliest", NULL, 0, 1},
     {"-s", "--seed", "S", RUN, INTEGER, FIELD(seed), "for sampling; -1 for a random one", "-1", -1, 0x1p63},
     {NULL, "--draft", "off|lookup", RUN, DRAFTS, FIELD(drafts),
      "guess ahead where the text repeats; the answer is the same", .preset = "lookup"},
@@ -145,6 +145,8 @@ static bool is_sim(const char *device)
 ingot_status options_parse(const struct command *command, char **arguments, struct options *options, ingot_error *err)
 {
     options->hazard_seed = NO_SEED;
+    options->top_k = NOT_GIVEN;
+    options->temperature = options->top_p = options->min_p = NOT_GIVEN;
     for (const struct flag *flag = flags; flag < flags_end; flag++)
         if (flag->commands & command->bit && flag->preset)
             TRY(set_flag(flag, flag->name, flag->preset, options, err));
@@ -179,17 +181,20 @@ void options_print_help(const struct command *command)
         printf("%*s%s", 30 - width, "", flag->help);
         if (flag->preset)
             printf(" (default: %s)", flag->preset);
+        else if (flag->commands == SAMPLING)
+            printf(" (default: the model's)");
         putchar('\n');
     }
 }
 
-ingot_sampler_options options_sampling(const struct options *options)
+ingot_sampler_options options_sampling(const struct options *options, const ingot_model *model)
 {
+    const ingot_sampler_options *own = &ingot_model_describe(model)->sampling;
     return (ingot_sampler_options){
-        .top_k = (uint32_t)options->top_k,
-        .top_p = options->top_p,
-        .min_p = options->min_p,
-        .temperature = options->temperature,
+        .top_k = options->top_k == NOT_GIVEN ? own->top_k : (uint32_t)options->top_k,
+        .top_p = options->top_p == NOT_GIVEN ? own->top_p : options->top_p,
+        .min_p = options->min_p == NOT_GIVEN ? own->min_p : options->min_p,
+        .temperature = options->temperature == NOT_GIVEN ? own->temperature : options->temperature,
         .seed = (uint64_t)options->seed,
     };
 }

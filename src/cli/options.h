@@ -44,7 +44,8 @@ struct command {
 ingot_status options_parse(const struct command *command, char **arguments, struct options *options, ingot_error *err);
 void options_print_help(const struct command *command);
 
-ingot_sampler_options options_sampling(const struct options *options);
+/* The model's own way to sample, but for what the flags say. */
+ingot_sampler_options options_sampling(const struct options *options, const ingot_model *model);
 
 /* The device of that name, as the other options set it up. */
 ingot_device_options options_device(const struct options *options, const char *name);

@@ -21,7 +21,7 @@ ingot_status workload_open(struct workload *workload, const struct options *opti
     workload->device = &ingot_session_describe(workload->session)->device;
 
     uint32_t vocabulary = ingot_model_describe(workload->model)->vocabulary;
-    ingot_sampler_options sampling = options_sampling(options);
+    ingot_sampler_options sampling = options_sampling(options, workload->model);
     TRY(ingot_sampler_open(vocabulary, &sampling, &workload->sampler, err));
     workload->tokens = calloc(length + sequences, sizeof *workload->tokens);
     workload->feeds = calloc(sequences, sizeof *workload->feeds);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "engine/sampling_defaults.h"
 #include "engine/traffic.h"
 
 static uint64_t weight_bytes_per_step(const struct plan *plan)
@@ -51,7 +52,12 @@ ingot_status ingot_model_open(const char *path, ingot_model **model, ingot_error
         return FAIL_NO_MEMORY(err);
     }
     **model = (ingot_model){.inner = inner, .info = model_summary(inner), .tokenizer = {inner->tokenizer}};
-    return INGOT_OK;
+    ingot_status status = sampling_defaults(inner, &(*model)->info.sampling, err);
+    if (status != INGOT_OK) {
+        ingot_model_close(*model);
+        *model = NULL;
+    }
+    return status;
 }
 
 void ingot_model_close(ingot_model *model)

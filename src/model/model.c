@@ -10,6 +10,7 @@
 struct model_storage {
     struct model model;
     struct arena arena;
+    struct settings generation;
 };
 
 /* Leaves `*tokenizer` NULL if there is no vocabulary. `gguf` is NULL for a folder. */
@@ -61,6 +62,10 @@ static ingot_status read_model(struct arena *arena, const char *path, struct mod
     model->format = is_gguf ? "GGUF" : "safetensors";
     model->tensors = source.table.tensors;
     model->n_tensors = source.table.count;
+    model->storage->generation = source.gguf.metadata;
+    model->generation = &model->storage->generation;
+    if (!is_gguf)
+        TRY(settings_load(arena, path, "generation_config.json", &model->storage->generation, err));
     return read_tokenizer(path, is_gguf ? &source.gguf : NULL, &model->tokenizer, err);
 }
 

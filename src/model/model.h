@@ -11,7 +11,8 @@ struct model {
     uint32_t trained_context;
     const struct tensor *tensors; /* each that the plan uses, once */
     size_t n_tensors;
-    struct tokenizer *tokenizer; /* NULL if the model comes without a vocabulary */
+    struct tokenizer *tokenizer;       /* NULL if the model comes without a vocabulary */
+    const struct settings *generation; /* generation_config.json, or all of a GGUF's metadata */
     struct model_storage *storage;
 };
 
