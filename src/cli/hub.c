@@ -2,6 +2,7 @@
 #include "hub_internal.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* The length of the owner's or repository's name that starts `text`, by the hub's rules; 0 if there is none. */
@@ -45,41 +46,39 @@ static ingot_status begin(struct pull *pull, const char *reference)
     return INGOT_OK;
 }
 
-static ingot_status from_cache(struct pull *pull, const char **model)
+static ingot_status from_cache(struct pull *pull)
 {
     TRY(hub_list_cached(pull));
-    return hub_gather(pull, model);
+    return hub_gather(pull);
 }
 
-static ingot_status from_hub(struct pull *pull, const char **model)
+static ingot_status from_hub(struct pull *pull)
 {
     TRY(hub_http_open(pull));
     TRY(hub_list_remote(pull));
-    TRY(hub_gather(pull, model));
+    TRY(hub_gather(pull));
     return hub_publish(pull); /* last, so that an update that is cut short leaves the old copy in use */
 }
 
-static ingot_status resolve(struct pull *pull, const char *reference, bool refresh, char **path)
+static ingot_status resolve(struct pull *pull, const char *reference, char **path)
 {
     TRY(begin(pull, reference));
-    const char *model = "";
     if (pull->settings->offline)
-        TRY(from_cache(pull, &model));
-    else if (refresh || from_cache(pull, &model) != INGOT_OK)
-        TRY(from_hub(pull, &model));
-    char found[PATH_MAX];
-    hub_snapshot_path(pull, found, model);
-    *path = strdup(found);
+        TRY(from_cache(pull));
+    else if (pull->need == HUB_NEWEST || from_cache(pull) != INGOT_OK)
+        TRY(from_hub(pull));
+    *path = strdup(pull->path);
     return *path ? INGOT_OK : FAIL_NO_MEMORY(pull->err);
 }
 
-ingot_status hub_resolve(const struct hub_settings *settings, const char *reference, bool refresh, char **path,
+ingot_status hub_resolve(const struct hub_settings *settings, const char *reference, enum hub_need need, char **path,
                          ingot_error *err)
 {
-    struct pull pull = {.settings = settings, .err = err};
+    struct pull pull = {.settings = settings, .need = need, .err = err};
     *path = NULL;
-    ingot_status status = resolve(&pull, reference, refresh, path);
+    ingot_status status = resolve(&pull, reference, path);
     hub_http_close(pull.http);
+    free(pull.wanted);
     json_decref(pull.files);
     return status;
 }

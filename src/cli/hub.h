@@ -23,7 +23,13 @@ void hub_settings_from_environment(struct hub_settings *settings);
  * `folder/name.gguf` is never a reference, so that a missing file is reported as one. */
 bool hub_is_reference(const char *text);
 
+enum hub_need {
+    HUB_VOCABULARY, /* enough for ingot_tokenizer_open, of a model that Ingot need not be able to run */
+    HUB_MODEL,      /* a whole cached copy is used with no network at all */
+    HUB_NEWEST,     /* the model, but the hub is always asked */
+};
+
 /* Gives the model's snapshot folder or GGUF file in `*path`, which the caller frees, after fetching what is missing.
- * Without `refresh`, a whole cached copy is used with no network at all; with it, the hub is asked for the newest. */
-ingot_status hub_resolve(const struct hub_settings *settings, const char *reference, bool refresh, char **path,
+ * A model that the library does not support is refused as soon as its headers show it. */
+ingot_status hub_resolve(const struct hub_settings *settings, const char *reference, enum hub_need need, char **path,
                          ingot_error *err);

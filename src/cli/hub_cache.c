@@ -30,6 +30,18 @@ void hub_snapshot_path(const struct pull *pull, char path[PATH_MAX], const char 
     hub_cache_path(pull, path, "snapshots/%s%s%s", pull->commit, *name ? "/" : "", name);
 }
 
+void hub_incomplete_path(const struct pull *pull, char path[PATH_MAX], const struct hub_file *file)
+{
+    hub_cache_path(pull, path, "blobs/%s.incomplete", file->blob);
+}
+
+bool hub_is_whole(const struct pull *pull, const struct hub_file *file)
+{
+    char link[PATH_MAX];
+    hub_snapshot_path(pull, link, file->name);
+    return hub_size_on_disk(link) == file->size;
+}
+
 int64_t hub_size_on_disk(const char *path)
 {
     struct stat file;
@@ -41,7 +53,7 @@ ingot_status hub_cannot_write(struct pull *pull, const char *path)
     return FAIL(pull->err, INGOT_IO, "cannot write to the cache: %s: %.400s", strerror(errno), path);
 }
 
-static ingot_status make_parents(struct pull *pull, const char *path)
+ingot_status hub_make_parents(struct pull *pull, const char *path)
 {
     for (const char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         char folder[PATH_MAX];
@@ -54,7 +66,7 @@ static ingot_status make_parents(struct pull *pull, const char *path)
 
 ingot_status hub_open(struct pull *pull, const char *path, int *descriptor)
 {
-    TRY(make_parents(pull, path));
+    TRY(hub_make_parents(pull, path));
     *descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666);
     return *descriptor < 0 ? hub_cannot_write(pull, path) : INGOT_OK;
 }
@@ -82,7 +94,7 @@ ingot_status hub_replace_file(struct pull *pull, const char *path, const char *t
         return hub_cannot_write(pull, path);
     char draft[PATH_MAX];
     hub_cache_path(pull, draft, "%" PRIx64 ".tmp", unique);
-    TRY(make_parents(pull, path));
+    TRY(hub_make_parents(pull, path));
     int descriptor;
     TRY(hub_open(pull, draft, &descriptor));
     ingot_status status = hub_write(pull, descriptor, path, text, strlen(text));
@@ -103,7 +115,7 @@ ingot_status hub_link_blob(struct pull *pull, const struct hub_file *file)
     for (const char *slash = strchr(file->name, '/'); slash; slash = strchr(slash + 1, '/'))
         end = stpcpy(end, "../");
     stpcpy(stpcpy(end, "../../blobs/"), file->blob);
-    TRY(make_parents(pull, link));
+    TRY(hub_make_parents(pull, link));
     unlink(link);
     return symlink(target, link) == 0 ? INGOT_OK : hub_cannot_write(pull, link);
 }

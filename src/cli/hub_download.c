@@ -13,6 +13,7 @@ struct download {
     char path[PATH_MAX]; /* of the incomplete file */
     int descriptor;
     int64_t bytes;  /* in that file */
+    int64_t goal;   /* how many it is to hold */
     bool receiving; /* this connection has delivered some */
     struct hub_progress progress;
 };
@@ -36,37 +37,37 @@ static ingot_status discard(struct download *download)
     return wrong_size(download);
 }
 
+static bool is_for_header(const struct download *download)
+{
+    return download->goal < download->file->size;
+}
+
+static void show_progress(struct download *download)
+{
+    if (!is_for_header(download))
+        hub_progress_update(&download->progress, download->bytes);
+}
+
 static ingot_status receive(struct hub_request *request, const char *data, size_t size)
 {
     struct download *download = request->context;
     if (!download->receiving) {
         bool lines_up = request->first_byte == 0 || request->first_byte == download->bytes;
-        if (!lines_up || (request->length >= 0 && request->length != download->file->size - request->first_byte))
+        bool ends_well = request->length < 0 || request->length == download->file->size - request->first_byte ||
+                         request->length == download->goal - request->first_byte;
+        if (!lines_up || !ends_well)
             return wrong_size(download);
         if (request->first_byte == 0)
             TRY(start_over(download));
         download->receiving = true;
-        hub_progress_update(&download->progress, download->bytes);
+        show_progress(download);
     }
     if ((int64_t)size > download->file->size - download->bytes)
         return discard(download);
     TRY(hub_write(download->pull, download->descriptor, download->path, data, size));
     download->bytes += (int64_t)size;
-    hub_progress_update(&download->progress, download->bytes);
-    return INGOT_OK;
-}
-
-static ingot_status check_room(const struct download *download)
-{
-    struct statvfs disk;
-    if (fstatvfs(download->descriptor, &disk) != 0 || disk.f_blocks == 0)
-        return INGOT_OK; /* some network file systems do not say; a failed write still does */
-    double needed = (double)(download->file->size - download->bytes);
-    double room = (double)disk.f_bavail * (double)disk.f_frsize;
-    if (needed > room)
-        return FAIL(download->pull->err, INGOT_IO,
-                    "not enough disk space: %s needs %.1f MB, and %.200s has %.1f MB free", download->file->name,
-                    needed / 1e6, download->pull->settings->cache, room / 1e6);
+    request->has_enough = download->bytes > download->goal;
+    show_progress(download);
     return INGOT_OK;
 }
 
@@ -75,18 +76,18 @@ static ingot_status complete(struct download *download)
     struct pull *pull = download->pull;
     if (download->bytes > download->file->size)
         TRY(start_over(download));
-    TRY(check_room(download));
     char route[PATH_MAX];
     snprintf(route, sizeof route, "/%s/resolve/%s/", pull->repo, pull->commit);
-    for (int connection = 1; download->bytes < download->file->size; connection++) {
+    for (int connection = 1; download->bytes < download->goal; connection++) {
         struct hub_request request = {.route = route,
                                       .name = download->file->name,
                                       .resume_from = download->bytes,
+                                      .stop_at = is_for_header(download) ? download->goal : 0,
                                       .receive = receive,
                                       .context = download};
         download->receiving = false;
         ingot_status status = hub_http_get(pull, &request);
-        if (status == INGOT_OK && download->bytes < download->file->size)
+        if (status == INGOT_OK && download->bytes < download->goal)
             return download->receiving ? discard(download) : wrong_size(download);
         bool resumable = request.interrupted && download->bytes > request.resume_from && connection < MAX_CONNECTIONS;
         if (!resumable)
@@ -95,44 +96,82 @@ static ingot_status complete(struct download *download)
     return INGOT_OK;
 }
 
-static ingot_status download_blob(struct pull *pull, const struct hub_file *file, const char *blob_path)
+static ingot_status download_blob(struct pull *pull, const struct hub_file *file, int64_t goal, const char *blob_path)
 {
     struct download download = {
-        .pull = pull, .file = file, .progress = {.stream = pull->settings->progress, .file = file}};
-    hub_cache_path(pull, download.path, "blobs/%s.incomplete", file->blob);
+        .pull = pull, .file = file, .goal = goal, .progress = {.stream = pull->settings->progress, .file = file}};
+    hub_incomplete_path(pull, download.path, file);
     TRY(hub_open(pull, download.path, &download.descriptor));
     download.bytes = hub_size_on_disk(download.path);
+    download.progress.resumes = download.bytes > pull->header_bytes || file->size <= pull->header_bytes;
+    if (is_for_header(&download) && download.bytes == 0)
+        fprintf(pull->settings->progress, "reading the header of %s\n", file->name);
     ingot_status status = complete(&download);
     hub_progress_end(&download.progress, download.bytes);
-    if (status == INGOT_OK)
+    if (status == INGOT_OK && download.bytes == file->size)
         status = hub_move_into_place(pull, download.descriptor, download.path, blob_path);
     close(download.descriptor);
     return status;
 }
 
 /* Looks again at what is on disk, since whoever held the lock before may have done the work. */
-static ingot_status obtain_locked(struct pull *pull, const struct hub_file *file, const char *link)
+static ingot_status obtain_locked(struct pull *pull, const struct hub_file *file, int64_t goal)
 {
     char blob[PATH_MAX];
     hub_cache_path(pull, blob, "blobs/%s", file->blob);
     if (hub_size_on_disk(blob) != file->size)
-        TRY(download_blob(pull, file, blob));
-    return hub_size_on_disk(link) == file->size ? INGOT_OK : hub_link_blob(pull, file);
+        TRY(download_blob(pull, file, goal, blob));
+    return hub_size_on_disk(blob) == file->size && !hub_is_whole(pull, file) ? hub_link_blob(pull, file) : INGOT_OK;
 }
 
-ingot_status hub_obtain(struct pull *pull, const char *name)
+static bool has_start(const struct pull *pull, const struct hub_file *file, int64_t bytes)
 {
-    struct hub_file file;
-    TRY(hub_find_file(pull, name, &file));
-    char link[PATH_MAX];
-    hub_snapshot_path(pull, link, name);
-    if (hub_size_on_disk(link) == file.size)
+    if (!file->blob || bytes >= file->size)
+        return false;
+    char incomplete[PATH_MAX];
+    hub_incomplete_path(pull, incomplete, file);
+    return hub_size_on_disk(incomplete) >= bytes;
+}
+
+ingot_status hub_obtain(struct pull *pull, const struct hub_file *file, int64_t bytes)
+{
+    if (hub_is_whole(pull, file) || has_start(pull, file, bytes))
         return INGOT_OK;
     if (!pull->http)
-        return hub_not_cached(pull, name);
+        return hub_not_cached(pull, file->name);
     int lock;
-    TRY(hub_lock_blob(pull, &file, &lock));
-    ingot_status status = obtain_locked(pull, &file, link);
+    TRY(hub_lock_blob(pull, file, &lock));
+    ingot_status status = obtain_locked(pull, file, bytes < file->size ? bytes : file->size);
     close(lock);
     return status;
+}
+
+ingot_status hub_obtain_wanted(struct pull *pull, int64_t bytes)
+{
+    for (size_t i = 0; i < pull->n_wanted; i++)
+        TRY(hub_obtain(pull, &pull->wanted[i], bytes));
+    return INGOT_OK;
+}
+
+ingot_status hub_check_room(struct pull *pull)
+{
+    double needed = 0;
+    char path[PATH_MAX];
+    for (const struct hub_file *file = pull->wanted; file < pull->wanted + pull->n_wanted; file++) {
+        hub_cache_path(pull, path, "blobs/%s", file->blob);
+        if (hub_is_whole(pull, file) || hub_size_on_disk(path) == file->size)
+            continue;
+        hub_incomplete_path(pull, path, file);
+        needed += (double)file->size - (double)hub_size_on_disk(path);
+    }
+    hub_cache_path(pull, path, "blobs/");
+    TRY(hub_make_parents(pull, path));
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0 || disk.f_blocks == 0)
+        return INGOT_OK; /* some network file systems do not say; a failed write still does */
+    double room = (double)disk.f_bavail * (double)disk.f_frsize;
+    if (needed > room)
+        return FAIL(pull->err, INGOT_IO, "not enough disk space: %s needs %.1f MB, and %.200s has %.1f MB free",
+                    pull->repo, needed / 1e6, pull->settings->cache, room / 1e6);
+    return INGOT_OK;
 }

@@ -102,6 +102,8 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
     struct exchange *exchange = context;
     if (response_code(exchange->pull) / 100 != 2)
         return 0;
+    if (exchange->request->has_enough)
+        return 0;
     if (size > 0)
         exchange->received = exchange->request->receive(exchange->request, data, size);
     return exchange->received == INGOT_OK ? one * size : 0;
@@ -190,13 +192,15 @@ ingot_status hub_http_get(struct pull *pull, struct hub_request *request)
     TRY(set_url(pull, request));
     CURL *curl = pull->http->curl;
     struct exchange exchange = {.pull = pull, .request = request};
-    char range[32];
-    snprintf(range, sizeof range, "%" PRId64 "-", request->resume_from);
-    curl_easy_setopt(curl, CURLOPT_RANGE, request->resume_from > 0 ? range : NULL);
+    char range[48];
+    snprintf(range, sizeof range, request->stop_at ? "%" PRId64 "-%" PRId64 : "%" PRId64 "-", request->resume_from,
+             request->stop_at - 1);
+    curl_easy_setopt(curl, CURLOPT_RANGE, request->resume_from || request->stop_at ? range : NULL);
     curl_easy_setopt(curl, CURLOPT_HEADERDATA, &exchange);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &exchange);
     CURLcode result = curl_easy_perform(curl);
-    TRY(exchange.received);
+    if (exchange.received != INGOT_OK || request->has_enough)
+        return exchange.received;
 
     long code = response_code(pull);
     if (result == CURLE_OK || result == CURLE_WRITE_ERROR)

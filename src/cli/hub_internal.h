@@ -12,6 +12,7 @@ enum { HUB_MAX_CACHE_PATH = 2048, HUB_MAX_FILE_NAME = 512, HUB_MAX_REPO_PART = 9
 /* One reference on its way to a path. */
 struct pull {
     const struct hub_settings *settings;
+    enum hub_need need;
     ingot_error *err;
     char repo[2 * HUB_MAX_REPO_PART + 2];    /* owner/name */
     char folder[2 * HUB_MAX_REPO_PART + 16]; /* models--owner--name */
@@ -19,19 +20,31 @@ struct pull {
     char commit[HUB_COMMIT_DIGITS + 1];
     json_t *files;         /* the commit's listing, {name: {size, blob_id, lfs_sha256}}, as huggingface_hub caches it */
     struct hub_http *http; /* NULL while only the cache is consulted */
+    struct hub_file *wanted; /* the files that make the model */
+    size_t n_wanted;
+    int64_t header_bytes; /* how much of each was fetched in order to judge the model */
+    char path[PATH_MAX];  /* the result */
 };
 
-/* A file of the listing, with a name and a blob id that are safe in a path. */
+/* A file of the listing, with a name and a blob id that are safe in a path. It lasts as the listing does. */
 struct hub_file {
     const char *name;
-    const char *blob; /* checked, and needed, only while the hub is being asked */
+    const char *blob; /* NULL if only the cache is consulted, and it does not say */
     int64_t size;
 };
 
 /* ---- hub_select.c: which files make the model ---- */
 
-/* Brings them into the snapshot, and names the one to open; "" is the snapshot folder itself. */
-ingot_status hub_gather(struct pull *pull, const char **model);
+/* Brings them into the snapshot, and sets `path`. */
+ingot_status hub_gather(struct pull *pull);
+
+/* ---- hub_header.c: what the start of a file tells ---- */
+
+/* Fetches as much of a GGUF file as holds its vocabulary, and sets `path` to that. */
+ingot_status hub_obtain_vocabulary(struct pull *pull, const struct hub_file *file);
+
+/* INGOT_UNSUPPORTED if the library says so of the wanted files. `model` is the one to open, or "" for their folder. */
+ingot_status hub_check_support(struct pull *pull, const char *model);
 
 /* ---- hub_listing.c: which files a commit has ---- */
 
@@ -49,8 +62,15 @@ ingot_status hub_publish(struct pull *pull);
 
 /* ---- hub_download.c ---- */
 
-/* Makes sure that the snapshot holds the whole of the file `name`. */
-ingot_status hub_obtain(struct pull *pull, const char *name);
+#define HUB_WHOLE INT64_MAX
+
+/* Makes sure that the cache holds the first `bytes` of the file: in the snapshot if that is all of it, and otherwise in
+ * its incomplete blob. */
+ingot_status hub_obtain(struct pull *pull, const struct hub_file *file, int64_t bytes);
+ingot_status hub_obtain_wanted(struct pull *pull, int64_t bytes);
+
+/* Whether the disk has room for all that is wanted. */
+ingot_status hub_check_room(struct pull *pull);
 
 /* ---- hub_cache.c: the cache on disk ---- */
 
@@ -58,9 +78,15 @@ ingot_status hub_obtain(struct pull *pull, const char *name);
 __attribute__((format(printf, 3, 4))) void hub_cache_path(const struct pull *pull, char path[PATH_MAX],
                                                           const char *format, ...);
 void hub_snapshot_path(const struct pull *pull, char path[PATH_MAX], const char *name);
+void hub_incomplete_path(const struct pull *pull, char path[PATH_MAX], const struct hub_file *file);
+
+/* Whether the snapshot holds all of the file. */
+bool hub_is_whole(const struct pull *pull, const struct hub_file *file);
 
 /* -1 unless `path` leads to a regular file. */
 int64_t hub_size_on_disk(const char *path);
+
+ingot_status hub_make_parents(struct pull *pull, const char *path);
 
 /* Opens `path` for appending, and creates it and its folders if need be. */
 ingot_status hub_open(struct pull *pull, const char *path, int *descriptor);
@@ -84,8 +110,10 @@ struct hub_request {
     const char *route;   /* what follows the endpoint in the URL */
     const char *name;    /* if not NULL, a file name to escape and append to the route */
     int64_t resume_from; /* asks for the bytes from here on; the server may still send them all */
+    int64_t stop_at;     /* unless 0, no byte from here on is asked for */
     ingot_status (*receive)(struct hub_request *request, const char *data, size_t size); /* never an error page */
     void *context;
+    bool has_enough; /* `receive` sets it to hang up on a server that sends more than it was asked for */
 
     /* The response, known before `receive` is first called. */
     int64_t first_byte;   /* where in the file the body starts */
@@ -104,6 +132,7 @@ void hub_http_close(struct hub_http *http);
 struct hub_progress {
     FILE *stream;
     const struct hub_file *file;
+    bool resumes; /* what an earlier run began */
     bool started;
     bool terminal;
     int64_t bytes_at_start;

@@ -49,17 +49,20 @@ ingot_status hub_find_file(struct pull *pull, const char *name, struct hub_file 
 {
     if (!is_safe_name(name))
         return FAIL(pull->err, INGOT_BAD_FILE, "%s has a file with an unsafe name: %s", pull->repo, name);
-    const json_t *entry = json_object_get(pull->files, name);
+    void *listed = json_object_iter_at(pull->files, name);
+    const json_t *entry = json_object_iter_value(listed);
     if (!entry)
         return pull->http ? FAIL(pull->err, INGOT_UNSUPPORTED, "%s has no %s", pull->repo, name)
                           : hub_not_cached(pull, name);
     const char *large_file_id = string_at(entry, "lfs_sha256");
-    *file = (struct hub_file){.name = name,
+    *file = (struct hub_file){.name = json_object_iter_key(listed),
                               .blob = large_file_id ? large_file_id : string_at(entry, "blob_id"),
                               .size = json_integer_value(json_object_get(entry, "size"))};
     if (file->size < 0)
         return bad_reply(pull, "file size");
-    if (!pull->http || is_hex(file->blob, large_file_id ? 64 : 40))
+    if (!is_hex(file->blob, large_file_id ? 64 : 40))
+        file->blob = NULL;
+    if (file->blob || !pull->http)
         return INGOT_OK;
     /* A gated repository may show its listing to everyone, with the hashes starred out. */
     return large_file_id && large_file_id[0] == '*' ? hub_gated(pull) : bad_reply(pull, "file id");

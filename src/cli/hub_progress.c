@@ -72,8 +72,8 @@ void hub_progress_update(struct hub_progress *progress, int64_t bytes)
     if (progress->terminal)
         show(progress, bytes);
     else
-        fprintf(progress->stream, "%s %s (%s)\n", bytes ? "resuming" : "downloading", progress->file->name,
-                amount((double)progress->file->size).text);
+        fprintf(progress->stream, "%s %s (%s)\n", bytes && progress->resumes ? "resuming" : "downloading",
+                progress->file->name, amount((double)progress->file->size).text);
 }
 
 void hub_progress_end(struct hub_progress *progress, int64_t bytes)

@@ -7,14 +7,14 @@
 #include "failure.h"
 
 /* The caller frees `*path`. */
-static ingot_status locate(const struct options *options, char **path, ingot_error *err)
+static ingot_status locate(const struct options *options, enum hub_need need, char **path, ingot_error *err)
 {
     if (access(options->model, F_OK) == 0 || !hub_is_reference(options->model)) {
         *path = strdup(options->model);
         return *path ? INGOT_OK : FAIL_NO_MEMORY(err);
     }
     ingot_error cause;
-    ingot_status status = hub_resolve(&options->hub, options->model, false, path, &cause);
+    ingot_status status = hub_resolve(&options->hub, options->model, need, path, &cause);
     if (status == INGOT_OK)
         return INGOT_OK;
     /* The name may as well have been meant as a path, so give both reasons. */
@@ -24,7 +24,7 @@ static ingot_status locate(const struct options *options, char **path, ingot_err
 ingot_status open_named_model(const struct options *options, ingot_model **model, ingot_error *err)
 {
     char *path;
-    TRY(locate(options, &path, err));
+    TRY(locate(options, HUB_MODEL, &path, err));
     ingot_status status = ingot_model_open(path, model, err);
     free(path);
     return status;
@@ -33,7 +33,7 @@ ingot_status open_named_model(const struct options *options, ingot_model **model
 ingot_status open_named_tokenizer(const struct options *options, ingot_tokenizer **tokenizer, ingot_error *err)
 {
     char *path;
-    TRY(locate(options, &path, err));
+    TRY(locate(options, HUB_VOCABULARY, &path, err));
     ingot_status status = ingot_tokenizer_open(path, tokenizer, err);
     free(path);
     return status;

@@ -1,5 +1,6 @@
 """A hub on loopback that answers as the real one does: paged listings, and large files redirected to another server."""
 
+import contextlib
 import hashlib
 import json
 import threading
@@ -43,14 +44,16 @@ class Handler(BaseHTTPRequestHandler):
                 self.send_header(key, str(value))
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(body[:cut_at])
+            with contextlib.suppress(ConnectionError):  # the client may have had enough
+                self.wfile.write(body[:cut_at])
 
     def send_file(self, data, headers=None, cut_at=None):
         if not self.headers["Range"]:
             return self.reply(200, data, headers, cut_at)
-        start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
-        span = {"Content-Range": f"bytes {start}-{len(data) - 1}/{len(data)}"}
-        return self.reply(206, data[start:], span | (headers or {}), cut_at)
+        first, last = self.headers["Range"].removeprefix("bytes=").split("-")
+        start, end = int(first), int(last) + 1 if last else len(data)
+        span = {"Content-Range": f"bytes {start}-{end - 1}/{len(data)}"}
+        return self.reply(206, data[start:end], span | (headers or {}), cut_at)
 
     def do_GET(self):
         self.server.hub.answer(self)

@@ -9,14 +9,13 @@ import random
 import resource
 import signal
 import socket
-import subprocess
 import threading
 from pathlib import Path
 
 import pytest
+from hub_user import User, contents
 from mock_hub import REPO, MockHub, blob_id
 
-INGOT = Path(os.environ.get("INGOT", Path(__file__).parents[2] / "build/ingot")).resolve()
 TOKEN = "hf_notARealToken"
 WEIGHTS = random.Random(1).randbytes(300_000)
 MODEL = {
@@ -25,44 +24,11 @@ MODEL = {
     "tokenizer.json": b'{"model": {}}',
     "tokenizer_config.json": b'{"eos_token": "</s>"}',
     "chat_template.jinja": b"{{ messages }}",
+    "chat_template.json": b'{"chat_template": "{{ messages }}"}',
+    "additional_chat_templates/tool_use.jinja": b"{{ tools }}",
     "model.safetensors": WEIGHTS,
 }
 UNNEEDED = {name: name.encode() for name in ["README.md", "onnx/config.json", "consolidated.safetensors", "m-F16.gguf"]}
-
-
-class User:
-    """Someone with an empty home folder, and nothing else in their environment."""
-
-    def __init__(self, home, hub):
-        self.home = home
-        self.environment = {"HOME": str(home), "HF_ENDPOINT": hub.front.url}
-        self.cache = home / ".cache/huggingface/hub"
-        self.folder = self.cache / "models--owner--model"
-        self.snapshot = self.folder / "snapshots" / hub.commit
-        self.blob = self.folder / "blobs" / blob_id("model.safetensors", WEIGHTS)
-        self.incomplete = self.blob.with_suffix(".incomplete")
-
-    def start(self, reference=REPO, command="pull", stderr=subprocess.PIPE, before=None, **variables):
-        options = {"env": self.environment | variables, "cwd": self.home, "text": True, "preexec_fn": before}
-        return subprocess.Popen([INGOT, command, reference], stdout=subprocess.PIPE, stderr=stderr, **options)
-
-    def finish(self, process):
-        try:
-            self.output, self.log = process.communicate(timeout=60)
-        finally:
-            process.kill()
-        return process.returncode
-
-    def pull(self, *arguments, **options):
-        assert self.finish(self.start(*arguments, **options)) == 0, self.log
-        return Path(self.output.removesuffix("\n"))
-
-    def refused(self, *arguments, **options):
-        """The one line that is not progress."""
-        assert self.finish(self.start(*arguments, **options)) == 1, self.log
-        assert self.output == ""
-        [line] = [line for line in self.log.splitlines() if not line.startswith(("downloading ", "resuming "))]
-        return line
 
 
 @pytest.fixture
@@ -74,11 +40,10 @@ def hub():
 @pytest.fixture
 def user(tmp_path, hub):
     (tmp_path / "my home").mkdir()
-    return User(tmp_path / "my home", hub)
-
-
-def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    user = User(tmp_path / "my home", hub)
+    user.blob = user.folder / "blobs" / blob_id("model.safetensors", WEIGHTS)
+    user.incomplete = user.blob.with_suffix(".incomplete")
+    return user
 
 
 def write(path, data):
@@ -101,7 +66,7 @@ def test_fetches_only_the_model_into_the_standard_layout(user, hub):
     assert contents(user.snapshot) == MODEL
     assert (user.folder / "refs/main").read_text() == hub.commit
     for name, data in MODEL.items():
-        assert os.readlink(user.snapshot / name) == f"../../blobs/{blob_id(name, data)}"
+        assert os.readlink(user.snapshot / name) == "../" * name.count("/") + f"../../blobs/{blob_id(name, data)}"
     assert len(contents(user.folder / "blobs")) == len(MODEL)
     assert json.loads((user.folder / f"trees/{hub.commit}.json").read_text())["files"].keys() == hub.files.keys()
 
@@ -145,6 +110,7 @@ def test_the_endpoint_may_end_in_a_slash(user, hub):
         (["m.Q8_0.gguf", "m.Q4_0.gguf", "m.Q4_0_8_8.gguf"], ":q4_0", "m.Q4_0.gguf"),
         (["m-BF16.gguf", "m-F16.gguf", "mmproj-F16.gguf"], ":F16", "m-F16.gguf"),
         (["m-Q8_0-00001-of-00002.gguf", "m-Q8_0.gguf"], ":Q8_0", "m-Q8_0.gguf"),
+        (["m-Q5_K_M.gguf", "mmproj-F16.gguf"], "", "m-Q5_K_M.gguf"),
         (["a-Q8_0.gguf", "b-Q8_0.gguf"], ":b-Q8_0.gguf", "b-Q8_0.gguf"),
         (["in/here/50% #1?é-Q8_0.gguf"], "", "in/here/50% #1?é-Q8_0.gguf"),
     ],
@@ -155,13 +121,24 @@ def test_chooses_one_gguf(user, hub, names, quant, chosen):
     assert contents(user.snapshot) == {chosen: chosen.encode()}
 
 
+@pytest.mark.parametrize("stem", ["m-Q4_K_M", "Q4_K_M/m-Q4_K_M", "Q4_K_M/m"])
+@pytest.mark.parametrize("quant", ["", ":Q4_K_M"])
+def test_fetches_every_part_of_a_split_gguf(user, hub, stem, quant):
+    parts = {f"{stem}-0000{part}-of-00003.gguf": b"%d" % part for part in (1, 2, 3)}
+    hub.files = parts | {"m-F16-00001-of-00002.gguf": b"a", "m-F16-00002-of-00002.gguf": b"b"}
+    assert user.pull(REPO + quant) == user.snapshot / min(parts)
+    assert contents(user.snapshot) == parts
+    (user.snapshot / max(parts)).unlink()
+    assert f"the cache lacks {max(parts)}" in user.refused(REPO + quant, HF_HUB_OFFLINE="1")
+
+
 @pytest.mark.parametrize(
     ("names", "quant", "message"),
     [
         (["m-Q4_0.gguf", "m.Q8_0.gguf"], ":Q5_1", "has no Q5_1 file; it has Q4_0, Q8_0"),
-        (["m-Q5_K_M.gguf"], "", "no Q8_0, Q4_K_M, Q4_0, BF16, F16 or F32 file; it has Q5_K_M"),
+        (["m-Q5_K_M.gguf", "m-Q6_K-00001-of-00002.gguf"], "", "BF16, F16 or F32 file; it has Q5_K_M, Q6_K"),
         (["a-Q8_0.gguf", "b-Q8_0.gguf"], ":Q8_0", "a-Q8_0.gguf, b-Q8_0.gguf"),
-        (["m-Q8_0-00001-of-00002.gguf", "m-Q4_0.gguf"], ":Q8_0", "split into parts"),
+        (["m-Q8_0-00001-of-00002.gguf", "m-Q4_0.gguf"], ":Q8_0", "has no m-Q8_0-00002-of-00002.gguf"),
         (list(MODEL), ":Q8_0", "leave out the :quant"),
         (["config.json", "pytorch_model.bin"], "", "safetensors"),
     ],
