@@ -1,5 +1,5 @@
 target_sources(ingot_objects PRIVATE activations.c machine.c region.c states.c ref.c ref_ops.c backend.c bandwidth.c kv_cache.c
-                                     panels.c pool.c program.c tasks.c kernels/choice.c kernels/portable.c)
+                                     panels.c pool.c program.c tasks.c recurrent.c experts.c kernels/choice.c kernels/portable.c)
 
 # Only these files are built for newer processors, and choice.c asks the processor before any of them runs.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

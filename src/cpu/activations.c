@@ -9,8 +9,9 @@ static bool crosses_head(const struct plan *plan, int buffer)
 {
     for (uint32_t i = plan->first_head_op; i < plan->n_ops; i++) {
         const struct op *op = &plan->ops[i];
-        if (op->in[0] == buffer || op->in[1] == buffer)
-            return true;
+        for (uint32_t j = 0; j < op_inputs(op->kind); j++)
+            if (op->in[j] == buffer)
+                return true;
         if (op->out == buffer)
             return false;
     }

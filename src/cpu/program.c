@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "cpu/experts.h"
 #include "cpu/machine.h"
+#include "cpu/recurrent.h"
 #include "cpu/tasks.h"
 
 /* ---- Stages ---- */
@@ -13,29 +15,61 @@ static void add_stage(struct program *program, const struct work *work, const st
     program->stages[program->n_stages++] = (struct stage){.work = work, .program = program, .op = op, .rows = rows};
 }
 
-/* Matmuls that follow each other on one input share its quantising; RoPE ops that turn alike share their angles. */
+/* What the stages so far have left in scratch. Ops that follow each other on one input share its preparing. */
+struct prepared {
+    const struct rope *turned;
+    int quantised, grouped;    /* buffers */
+    const struct op *gathered; /* the picks' inputs are this op's */
+};
+
+static void prepare_experts(struct program *program, const struct op *op, const struct row_set *rows,
+                            struct prepared *ready)
+{
+    const struct op *last = ready->gathered;
+    bool has_new_route = op->in[1] != ready->grouped;
+    if (has_new_route)
+        add_stage(program, &group_work, op, rows);
+    if (has_new_route || !last || last->kind != op->kind || last->in[0] != op->in[0] ||
+        has_quantised_weight(last) != has_quantised_weight(op))
+        add_stage(program, &gather_work, op, rows);
+    ready->grouped = op->in[1];
+    ready->gathered = op;
+}
+
+static void prepare(struct program *program, const struct op *op, const struct row_set *rows, struct prepared *ready)
+{
+    if (op->kind == OP_ROPE && op->rope != ready->turned) {
+        add_stage(program, &turns_work, op, rows);
+        ready->turned = op->rope;
+    }
+    if (has_quantised_input(op) && op->in[0] != ready->quantised) {
+        add_stage(program, &quantise_work, op, rows);
+        ready->quantised = op->in[0];
+    }
+    if (has_experts(op))
+        prepare_experts(program, op, rows, ready);
+}
+
 static void add_ops(struct program *program, const struct op *ops, uint32_t n_ops, const struct row_set *rows)
 {
-    const struct rope *turned = NULL;
-    int quantised = NO_BUFFER;
+    struct prepared ready = {.quantised = NO_BUFFER, .grouped = NO_BUFFER};
     for (const struct op *op = ops; op < ops + n_ops; op++) {
-        if (op->kind == OP_ROPE && op->rope != turned) {
-            add_stage(program, &turns_work, op, rows);
-            turned = op->rope;
-        }
-        if (has_quantised_input(op) && op->in[0] != quantised) {
-            add_stage(program, &quantise_work, op, rows);
-            quantised = op->in[0];
-        }
-        add_stage(program, &op_work[op->kind], op, rows);
-        if (op->out == quantised)
-            quantised = NO_BUFFER;
+        prepare(program, op, rows, &ready);
+        add_stage(program, op_work[op->kind], op, rows);
+        if (op->kind == OP_FROM_EXPERTS)
+            add_stage(program, &mix_work, op, rows);
+        if (op->out == ready.quantised)
+            ready.quantised = NO_BUFFER;
+        if (op->out == ready.grouped)
+            ready.grouped = NO_BUFFER;
+        if (ready.gathered && op->out == ready.gathered->in[0])
+            ready.gathered = NULL;
     }
 }
 
 static ingot_status make_stages(struct program *program, const struct plan *plan, ingot_error *err)
 {
-    size_t most_stages = 2 * (size_t)plan->n_ops + 2;
+    size_t most_stages = 4 * (size_t)plan->n_ops + 2;
     if (!(program->stages = calloc(most_stages, sizeof *program->stages)))
         return FAIL_NO_MEMORY(err);
     const struct row_set *body = &program->activations.body, *head = &program->activations.head;
@@ -44,23 +78,6 @@ static ingot_status make_stages(struct program *program, const struct plan *plan
     add_ops(program, plan->ops + plan->first_head_op, plan->n_ops - plan->first_head_op, head);
     add_stage(program, &return_work, NULL, head);
     return region_reserve(&program->phases, most_stages, sizeof(struct phase), "the plan", err);
-}
-
-static uint32_t count_tasks(const struct stage *stage)
-{
-    const struct program *program = stage->program;
-    if (stage->rows->count == 0)
-        return 0;
-    switch (stage->work->split) {
-    case BY_ROW:
-        return stage->rows->count;
-    case BY_STRIP:
-        return panels_strips(stage->op->weight);
-    case BY_BUNDLE_AND_KV_HEAD:
-        return program->n_bundles * program->caches[stage->op->cache].shape.kv_heads;
-    default:
-        return 1;
-    }
 }
 
 static void run_task(const void *context, uint32_t task)
@@ -91,20 +108,37 @@ static void run_stages(const struct program *program, struct pool *pool, const s
     for (uint32_t i = 0; i < n_stages; i++) {
         phases[i].run = program->log ? run_logged_task : run_task;
         phases[i].context = &stages[i];
-        phases[i].n_tasks = count_tasks(&stages[i]);
+        phases[i].n_tasks = stages[i].rows->count > 0 ? stages[i].work->count_tasks(&stages[i]) : 0;
     }
     pool_run(pool, phases, n_stages);
 }
 
 /* ---- Loading ---- */
 
+/* Of the stage that does an op's own work. The embeddings are read where they lie. */
 static size_t weight_bytes(const struct stage *stage)
 {
-    if (stage->work == &op_work[OP_MATMUL])
-        return panels_strips(stage->op->weight) * panels_strip_bytes(stage->op->weight);
-    if (stage->work == &op_work[OP_RMS_NORM])
-        return ROUND_UP((size_t)stage->op->weight->columns, STRIP) * sizeof(float);
-    return 0;
+    const struct op *op = stage->op;
+    if (!op || stage->work != op_work[op->kind] || !op->weight || op->kind == OP_EMBED)
+        return 0;
+    if (op->kind == OP_MATMUL)
+        return panels_strips(op->weight) * panels_strip_bytes(op->weight);
+    if (has_experts(op))
+        return (size_t)op->routing->experts * expert_strips(op) * panels_strip_bytes(op->weight);
+    return op->weight->rows * padded_columns(op->weight) * sizeof(float);
+}
+
+static void load_stage(const struct program *program, struct pool *pool, const struct stage *stage)
+{
+    const struct op *op = stage->op;
+    const struct row_set once = {.count = 1}; /* a stage with no rows is skipped */
+    if (op->kind == OP_MATMUL || has_experts(op)) {
+        const struct work *pack = has_experts(op) ? &pack_experts_work : &pack_work;
+        run_stages(program, pool, &(struct stage){pack, program, op, &once, stage->weights}, 1);
+        return;
+    }
+    for (uint32_t row = 0; row < op->weight->rows; row++)
+        tensor_row_to_float(op->weight, row, (float *)stage->weights + row * padded_columns(op->weight));
 }
 
 static ingot_status load_weights(struct program *program, struct pool *pool, ingot_error *err)
@@ -116,14 +150,11 @@ static ingot_status load_weights(struct program *program, struct pool *pool, ing
     TRY(region_reserve(&program->weights, bytes, 1, "the weights", err));
     region_prefer_huge_pages(&program->weights);
 
-    const struct row_set once = {.count = 1}; /* a stage with no rows is skipped */
     uint8_t *next = program->weights.data;
     for (struct stage *stage = stages; stage < end; next += weight_bytes(stage++)) {
         stage->weights = next;
-        if (stage->work == &op_work[OP_MATMUL])
-            run_stages(program, pool, &(struct stage){&pack_work, program, stage->op, &once, next}, 1);
-        else if (stage->work == &op_work[OP_RMS_NORM])
-            tensor_row_to_float(stage->op->weight, 0, (float *)next);
+        if (weight_bytes(stage) > 0)
+            load_stage(program, pool, stage);
     }
     return INGOT_OK;
 }
@@ -149,12 +180,14 @@ static ingot_status make_scratch(struct program *program, const struct plan *pla
         if (has_quantised_input(op))
             blocks = MAX(blocks, op->weight->columns / QUANT_BLOCK);
         if (op->kind == OP_ROPE)
-            pairs = MAX(pairs, op->rope->head_size / 2);
+            pairs = MAX(pairs, op->rope->turned / 2);
         if (op->kind == OP_ATTENTION)
             group = MAX(group, group_size(plan, op));
     }
     program->queries_per_thread = BUNDLE_ROWS * group;
-    if (!(program->bundles = calloc(rows, sizeof *program->bundles)))
+    program->bundles = calloc(rows, sizeof *program->bundles);
+    program->runs = calloc(rows, sizeof *program->runs);
+    if (!program->bundles || !program->runs)
         return FAIL_NO_MEMORY(err);
     TRY(region_reserve(&program->input_blocks, rows * blocks, sizeof(struct input_block), "scratch", err));
     TRY(region_reserve(&program->turns, rows * pairs, sizeof(struct turn), "scratch", err));
@@ -167,6 +200,8 @@ ingot_status program_load(struct program *program, struct pool *pool, const stru
 {
     TRY(activations_create(&program->activations, plan, capacity->rows, err));
     TRY(make_caches(program, plan, capacity->blocks, err));
+    TRY(recurrent_create(&program->states, plan, capacity->slots, err));
+    TRY(picks_create(&program->picks, plan, capacity->rows, err));
     TRY(make_scratch(program, plan, capacity->rows, pool_threads(pool), err));
     TRY(make_stages(program, plan, err));
     return load_weights(program, pool, err);
@@ -184,26 +219,32 @@ void program_destroy(struct program *program)
     free(program->caches);
     free(program->stages);
     free(program->bundles);
+    free(program->runs);
+    picks_destroy(&program->picks);
+    states_destroy(&program->states);
     activations_destroy(&program->activations);
 }
 
 /* ---- A step ---- */
 
-static void bundle_rows(struct program *program, const struct row *rows, uint32_t n_rows)
+static uint32_t bundle_rows(const struct step *step, uint32_t most_rows, struct bundle *bundles)
 {
-    program->n_bundles = 0;
-    for (uint32_t first = 0, end = 1; first < n_rows; first = end++) {
-        while (end < MIN(n_rows, first + BUNDLE_ROWS) && rows[end].blocks == rows[first].blocks &&
+    const struct row *rows = step->rows;
+    uint32_t count = 0;
+    for (uint32_t first = 0, end = 1; first < step->n_rows; first = end++) {
+        while (end < MIN(step->n_rows, first + most_rows) && rows[end].blocks == rows[first].blocks &&
                rows[end].position == rows[end - 1].position + 1)
             end++;
-        program->bundles[program->n_bundles++] = (struct bundle){first, end - first};
+        bundles[count++] = (struct bundle){first, end - first};
     }
+    return count;
 }
 
 void program_step(struct program *program, struct pool *pool, const struct step *step)
 {
     activations_begin_step(&program->activations, step);
-    bundle_rows(program, step->rows, step->n_rows);
+    program->n_bundles = bundle_rows(step, BUNDLE_ROWS, program->bundles);
+    program->n_runs = bundle_rows(step, step->n_rows, program->runs);
     program->logits = step->logits;
     run_stages(program, pool, program->stages, program->n_stages);
 }

@@ -47,7 +47,7 @@ static ingot_status ref_load(struct device *device, const struct plan *plan, con
         size_t block_bytes = 2 * BLOCK_POSITIONS * ref_cache_width(&plan->caches[i]) * sizeof(float);
         TRY(region_reserve(&state->caches[i], capacity->blocks, block_bytes, "the KV cache", err));
     }
-    TRY(states_create(&state->states, plan, capacity->slots, err));
+    TRY(states_create(&state->states, plan, capacity->slots, op_state_values, err));
     TRY(region_reserve(&state->carried, state->states.slot_values, sizeof(float), "scratch", err));
     uint32_t longest = capacity->context;
     for (uint32_t i = 0; i < plan->n_buffers; i++)

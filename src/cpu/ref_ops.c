@@ -268,8 +268,8 @@ void ref_run_op(const struct ref_state *state, const struct op *op, struct row_s
             .out = row_or_null(activations, op->out, row),
             .width = op->in[0] == NO_BUFFER ? 0 : activations_width(activations, op->in[0]),
         };
-        if (carried_bytes && starts_sequence(rows.rows, row))
-            states_copy(state->carried.data, states_at(&state->states, op, operands.row->start_slot), carried_bytes);
+        if (carried_bytes && (row == 0 || rows.rows[row - 1].blocks != operands.row->blocks))
+            memcpy(state->carried.data, states_at(&state->states, op, operands.row->start_slot), carried_bytes);
         row_ops[op->kind](state, op, operands);
         if (carried_bytes && operands.row->end_slot != NO_SLOT)
             memcpy(states_at(&state->states, op, operands.row->end_slot), state->carried.data, carried_bytes);

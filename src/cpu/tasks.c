@@ -3,21 +3,21 @@
 #include <math.h>
 #include <string.h>
 
+#include "cpu/experts.h"
+#include "cpu/recurrent.h"
+#include "cpu/scalars.h"
+
 _Static_assert(ROW_PADDING % STRIP == 0, "kernels write whole strips");
 
-static const float *input(const struct stage *stage, int index, uint32_t row)
+uint32_t in_one_task(const struct stage *stage)
 {
-    return activations_row(&stage->program->activations, stage->op->in[index], row);
+    (void)stage;
+    return 1;
 }
 
-static float *output(const struct stage *stage, uint32_t row)
+uint32_t by_row(const struct stage *stage)
 {
-    return activations_row(&stage->program->activations, stage->op->out, row);
-}
-
-static uint32_t width(const struct stage *stage)
-{
-    return activations_width(&stage->program->activations, stage->op->out);
+    return stage->rows->count;
 }
 
 /* ---- Ops on one row ---- */
@@ -29,8 +29,10 @@ static void embed(const struct stage *stage, uint32_t row)
 
 static void rms_norm(const struct stage *stage, uint32_t row)
 {
-    stage->program->kernels->rms_norm(input(stage, 0, row), (const float *)stage->weights, stage->op->epsilon,
-                                      output(stage, row), width(stage));
+    uint32_t size = stage->op->weight->columns;
+    for (uint32_t run = 0; run < width(stage); run += size)
+        stage->program->kernels->rms_norm(input(stage, 0, row) + run, (const float *)stage->weights, stage->op->epsilon,
+                                          output(stage, row) + run, size);
 }
 
 static void add(const struct stage *stage, uint32_t row)
@@ -43,23 +45,43 @@ static void swiglu(const struct stage *stage, uint32_t row)
     stage->program->kernels->swiglu(input(stage, 0, row), input(stage, 1, row), output(stage, row), width(stage));
 }
 
+static void bias(const struct stage *stage, uint32_t row)
+{
+    stage->program->kernels->add(input(stage, 0, row), (const float *)stage->weights, output(stage, row), width(stage));
+}
+
+static void gate(const struct stage *stage, uint32_t row)
+{
+    const struct kernels *kernels = stage->program->kernels;
+    if (activations_width(&stage->program->activations, stage->op->in[1]) == 1)
+        kernels->scale(input(stage, 0, row), sigmoid(*input(stage, 1, row)), output(stage, row), width(stage));
+    else
+        kernels->gate(input(stage, 0, row), input(stage, 1, row), output(stage, row), width(stage));
+}
+
+static void route(const struct stage *stage, uint32_t row)
+{
+    find_route(stage->op->routing, input(stage, 0, row), output(stage, row));
+}
+
 static struct turn *turns_of(const struct stage *stage, uint32_t row)
 {
-    return (struct turn *)stage->program->turns.data + (size_t)row * stage->op->rope->head_size / 2;
+    return (struct turn *)stage->program->turns.data + (size_t)row * stage->op->rope->turned / 2;
 }
 
 static void find_turns(const struct stage *stage, uint32_t row)
 {
-    for (uint32_t pair = 0; pair < stage->op->rope->head_size / 2; pair++) {
+    float magnitude = stage->op->rope->magnitude;
+    for (uint32_t pair = 0; pair < stage->op->rope->turned / 2; pair++) {
         double angle = (double)stage->rows->rows[row].position * stage->op->rope->frequencies[pair];
-        turns_of(stage, row)[pair] = (struct turn){(float)cos(angle), (float)sin(angle)};
+        turns_of(stage, row)[pair] = (struct turn){(float)cos(angle) * magnitude, (float)sin(angle) * magnitude};
     }
 }
 
 static void rope(const struct stage *stage, uint32_t row)
 {
     const struct turn *turns = turns_of(stage, row);
-    size_t size = stage->op->rope->head_size, pairs = size / 2;
+    size_t size = stage->op->rope->head_size, pairs = stage->op->rope->turned / 2;
     size_t spacing = stage->op->rope->pairing == ROPE_ADJACENT ? 2 : 1, partner = spacing == 2 ? 1 : pairs;
     for (size_t head = 0; head < width(stage); head += size) {
         const float *a = input(stage, 0, row) + head;
@@ -69,10 +91,17 @@ static void rope(const struct stage *stage, uint32_t row)
             out[i] = x * turns[pair].cosine - y * turns[pair].sine;
             out[i + partner] = x * turns[pair].sine + y * turns[pair].cosine;
         }
+        if (out != a)
+            memcpy(out + 2 * pairs, a + 2 * pairs, (size - 2 * pairs) * sizeof(float));
     }
 }
 
 /* ---- Matmul ---- */
+
+static uint32_t by_strip(const struct stage *stage)
+{
+    return panels_strips(stage->op->weight);
+}
 
 static void pack(const struct stage *stage, uint32_t strip)
 {
@@ -113,6 +142,11 @@ struct cache_task {
     const struct row *rows; /* the bundle's */
     uint32_t kv_head;
 };
+
+static uint32_t by_bundle_and_kv_head(const struct stage *stage)
+{
+    return stage->program->n_bundles * stage->program->caches[stage->op->cache].shape.kv_heads;
+}
 
 /* The last bundles come first: they have the most positions to visit, and threads then finish together. */
 static struct cache_task cache_task(const struct stage *stage, uint32_t task)
@@ -191,19 +225,26 @@ static void return_row(const struct stage *stage, uint32_t row)
     activations_return_row(&stage->program->activations, row, stage->program->logits);
 }
 
-const struct work op_work[OP_KIND_COUNT] = {
-    [OP_EMBED] = {embed, BY_ROW},
-    [OP_RMS_NORM] = {rms_norm, BY_ROW},
-    [OP_MATMUL] = {matmul, BY_STRIP},
-    [OP_ROPE] = {rope, BY_ROW},
-    [OP_CACHE_APPEND] = {cache_append, BY_BUNDLE_AND_KV_HEAD},
-    [OP_ATTENTION] = {attention, BY_BUNDLE_AND_KV_HEAD},
-    [OP_ADD] = {add, BY_ROW},
-    [OP_SWIGLU] = {swiglu, BY_ROW},
+const struct work *const op_work[OP_KIND_COUNT] = {
+    [OP_EMBED] = &(const struct work){embed, by_row},
+    [OP_RMS_NORM] = &(const struct work){rms_norm, by_row},
+    [OP_MATMUL] = &(const struct work){matmul, by_strip},
+    [OP_ROPE] = &(const struct work){rope, by_row},
+    [OP_CACHE_APPEND] = &(const struct work){cache_append, by_bundle_and_kv_head},
+    [OP_ATTENTION] = &(const struct work){attention, by_bundle_and_kv_head},
+    [OP_ADD] = &(const struct work){add, by_row},
+    [OP_SWIGLU] = &(const struct work){swiglu, by_row},
+    [OP_BIAS] = &(const struct work){bias, by_row},
+    [OP_GATE] = &(const struct work){gate, by_row},
+    [OP_CONVOLUTION] = &convolution_work,
+    [OP_DELTA_RULE] = &delta_rule_work,
+    [OP_ROUTE] = &(const struct work){route, by_row},
+    [OP_TO_EXPERTS] = &experts_work,
+    [OP_FROM_EXPERTS] = &experts_work,
 };
 
-const struct work pack_work = {pack, BY_STRIP};
-const struct work quantise_work = {quantise, BY_ROW};
-const struct work turns_work = {find_turns, BY_ROW};
-const struct work enter_head_work = {enter_head, IN_ONE_TASK};
-const struct work return_work = {return_row, BY_ROW};
+const struct work pack_work = {pack, by_strip};
+const struct work quantise_work = {quantise, by_row};
+const struct work turns_work = {find_turns, by_row};
+const struct work enter_head_work = {enter_head, in_one_task};
+const struct work return_work = {return_row, by_row};

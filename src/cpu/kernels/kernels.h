@@ -3,7 +3,7 @@
 
 #include "cpu/kv_cache.h"
 
-enum { MAX_HEAD_SIZE = 512 };
+enum { MAX_HEAD_SIZE = 512, MAX_TAPS = 16 };
 
 /* 32 inputs of a quantised matmul: input[i] is about scale * codes[i], and no code is -128. */
 struct input_block {
@@ -30,7 +30,18 @@ struct query {
     float max, sum, rescale;
 };
 
-/* The kernels on rows may read and write on to the next multiple of STRIP; nothing there affects a result. */
+/* One head of the delta rule, for one row. Its state is [value_size in whole strips][key_size][STRIP]. */
+struct delta_step {
+    const float *q, *k, *v;
+    uint32_t key_size, value_size;
+    float decay, strength, epsilon;
+    const float *before;
+    float *after; /* may be `before` */
+    float *out;
+};
+
+/* The kernels on rows may read and write on to the next multiple of STRIP; nothing there affects a result. Those that
+ * may be given one head of a row, rms_norm and delta_rule, do not. */
 struct kernels {
     const char *name;
     void (*multiply)(const struct product *product);
@@ -40,6 +51,13 @@ struct kernels {
     void (*rms_norm)(const float *a, const float *weight, float epsilon, float *out, uint32_t count);
     void (*add)(const float *a, const float *b, float *out, uint32_t count);
     void (*swiglu)(const float *a, const float *b, float *out, uint32_t count);
+    void (*gate)(const float *a, const float *b, float *out, uint32_t count);
+    void (*scale)(const float *a, float factor, float *out, uint32_t count);
+    void (*add_scaled)(const float *a, float factor, float *sum, uint32_t count);
+    /* out = silu(the sum over the taps of inputs[tap] * weights[tap]) */
+    void (*convolve)(const float *const *inputs, const float *const *weights, uint32_t taps, float *out,
+                     uint32_t count);
+    void (*delta_rule)(const struct delta_step *step);
     /* For measuring bandwidth. The result only keeps the compiler from dropping the reads. */
     uint32_t (*read)(const uint8_t *data, size_t size);
 };

@@ -28,18 +28,31 @@ static void quantise(const float *values, struct input_block *blocks, uint32_t c
     }
 }
 
-static void rms_norm(const float *a, const float *weight, float epsilon, float *out, uint32_t count)
+INLINE float dot(const float *a, const float *b, uint32_t count)
 {
-    floats squares = splat(0);
+    floats products = splat(0);
     size_t whole = count - count % LANES;
     for (size_t i = 0; i < whole; i += LANES)
-        squares = multiply_add(load(a + i), load(a + i), squares);
-    float sum = sum_of_lanes(squares);
+        products = multiply_add(load(a + i), load(b + i), products);
+    float sum = sum_of_lanes(products);
     for (size_t i = whole; i < count; i++)
-        sum += a[i] * a[i];
-    float factor = 1 / sqrtf(sum / (float)count + epsilon);
-    for (size_t i = 0; i < count; i += LANES)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+INLINE floats silu(floats x)
+{
+    return x / (1 + exponential(-x));
+}
+
+static void rms_norm(const float *a, const float *weight, float epsilon, float *out, uint32_t count)
+{
+    float factor = 1 / sqrtf(dot(a, a, count) / (float)count + epsilon);
+    size_t whole = count - count % LANES;
+    for (size_t i = 0; i < whole; i += LANES)
         store(out + i, load(a + i) * factor * load(weight + i));
+    for (size_t i = whole; i < count; i++)
+        out[i] = a[i] * factor * weight[i];
 }
 
 static void add(const float *a, const float *b, float *out, uint32_t count)
@@ -51,5 +64,23 @@ static void add(const float *a, const float *b, float *out, uint32_t count)
 static void swiglu(const float *a, const float *b, float *out, uint32_t count)
 {
     for (size_t i = 0; i < count; i += LANES)
-        store(out + i, load(a + i) / (1 + exponential(-load(a + i))) * load(b + i));
+        store(out + i, silu(load(a + i)) * load(b + i));
+}
+
+static void gate(const float *a, const float *b, float *out, uint32_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store(out + i, load(a + i) / (1 + exponential(-load(b + i))));
+}
+
+static void scale_row(const float *a, float factor, float *out, uint32_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store(out + i, load(a + i) * factor);
+}
+
+static void add_scaled(const float *a, float factor, float *sum, uint32_t count)
+{
+    for (size_t i = 0; i < count; i += LANES)
+        store(sum + i, multiply_add(load(a + i), splat(factor), load(sum + i)));
 }
