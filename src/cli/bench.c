@@ -39,7 +39,7 @@ static uint64_t bytes_per_token(const struct bench *bench)
     const struct options *options = bench->options;
     const ingot_model_info *model = ingot_model_describe(bench->workload.model);
     uint64_t twice_mean_length = (uint64_t)(2 * options->depth + options->n_predict + 1);
-    return model->weight_bytes_per_step / (uint64_t)options->batch +
+    return model->weight_bytes_per_step / (uint64_t)options->batch + model->state_bytes +
            model->cache_bytes_per_token * twice_mean_length / 2;
 }
 

@@ -1,4 +1,4 @@
-/* Which of the cache's blocks are free. The blocks themselves are on the device. */
+/* Which of the cache's blocks, or of the slots of state, are free. They themselves are on the device. */
 #pragma once
 
 #include "ingot.h"

@@ -33,6 +33,7 @@ ingot_model_info model_summary(const struct model *model)
         .attention_layers = plan->n_caches,
         .weight_bytes_per_step = weight_bytes_per_step(plan),
         .cache_bytes_per_token = cache_bytes_per_token(plan),
+        .state_bytes = plan_state_bytes(plan),
     };
     for (size_t i = 0; i < model->n_tensors; i++) {
         info.parameters += (uint64_t)model->tensors[i].rows * model->tensors[i].columns;

@@ -44,19 +44,21 @@ static ingot_status list_ops(const struct plan *plan, ingot_profile *profile, in
     return INGOT_OK;
 }
 
-/* The rows of one sequence share their reading of its cache. */
+/* The rows of one sequence share their reading of its cache and its state. */
 static void count_bytes(const struct plan *plan, const struct step *step, ingot_op_profile *ops)
 {
-    uint32_t head_rows = 0;
+    uint32_t head_rows = 0, states = 0;
     uint64_t positions = 0;
     for (const struct row *row = step->rows, *end = row + step->n_rows; row < end; row++) {
         head_rows += row->wants_logits;
+        states += row->start_slot != NO_SLOT;
         if (row + 1 == end || row[1].blocks != row->blocks)
             positions += row->position + 1;
     }
     for (uint32_t i = 0; i < plan->n_ops; i++) {
         const struct op *op = &plan->ops[i];
         ops[i].bytes += weight_bytes_read(op, i < plan->first_head_op ? step->n_rows : head_rows);
+        ops[i].bytes += states * op_state_bytes(op);
         if (op->kind == OP_ATTENTION)
             ops[i].bytes += positions * cache_bytes_per_position(&plan->caches[op->cache]);
     }

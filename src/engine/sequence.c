@@ -1,4 +1,4 @@
-/* A sequence's tokens and blocks, as it grows and is cut back. */
+/* A sequence's tokens, blocks and states, as it grows and is cut back. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -30,8 +30,11 @@ void ingot_sequence_truncate(ingot_sequence *sequence, size_t length)
 {
     if (length >= sequence->length)
         return;
-    if (sequence->session->capacity.slots)
-        length = 0;
+    sequence->n_random = (uint32_t)MIN(sequence->n_random, length);
+    if (sequence->session->capacity.slots) {
+        uint32_t kept = history_rewind(&sequence->history, (uint32_t)length);
+        length = MAX(kept, sequence->n_random);
+    }
     for (size_t held = DIV_UP(sequence->length, BLOCK_POSITIONS); held > DIV_UP(length, BLOCK_POSITIONS); held--)
         block_pool_release(&sequence->session->pool, sequence->blocks[held - 1]);
     sequence->length = (uint32_t)length;
@@ -77,6 +80,7 @@ ingot_status ingot_sequence_fill_random(ingot_sequence *sequence, size_t length,
     ingot_sequence_truncate(sequence, 0);
     while (sequence->length < length)
         sequence_append(sequence, INGOT_NO_TOKEN); /* so that no prompt is taken to share it */
+    sequence->n_random = sequence->length;
     ingot_status status = write_random_blocks(sequence, err);
     if (status != INGOT_OK)
         ingot_sequence_truncate(sequence, 0);

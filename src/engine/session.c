@@ -16,16 +16,29 @@ enum { MAX_CONTEXT = 1 << 24, MAX_SEQUENCES = 1 << 12 }; /* so that block number
 static const double CACHE_SHARE = 0.75;
 static const double MEBIBYTE = 1 << 20;
 
+/* Of that memory too, what the slots for drafts and snapshots may take; and the most that they ever do. */
+static const double OPTIONAL_SHARE = 0.125, MOST_OPTIONAL_BYTES = 1U << 31;
+enum { POSITIONS_PER_SLOT = 8 }; /* a short context has little use for them */
+
 /* What it takes to give every sequence one more block. */
 static double bytes_per_block(const ingot_model_info *model, uint32_t sequences)
 {
     return (double)model->cache_bytes_per_token * BLOCK_POSITIONS * sequences;
 }
 
-static uint32_t default_context(const ingot_model_info *model, uint64_t memory_bytes, uint32_t sequences)
+/* `spare` is the memory that is left by the weights, and by the slots that a session cannot do without. */
+static double optional_bytes(const ingot_model_info *model, double spare, uint32_t sequences)
 {
-    double spare = (double)memory_bytes - (double)model->weight_bytes;
-    double blocks = MAX(1, CACHE_SHARE * spare / bytes_per_block(model, sequences));
+    double useful = (double)model->state_bytes * sequences * (MAX_SNAPSHOTS + MAX_DRAFT);
+    return fmin(useful, fmin(OPTIONAL_SHARE * spare, MOST_OPTIONAL_BYTES));
+}
+
+static uint32_t default_context(const ingot_model_info *model, double spare, uint32_t sequences)
+{
+    if (model->cache_bytes_per_token == 0)
+        return MIN(model->trained_context, MAX_CONTEXT);
+    double bytes = CACHE_SHARE * spare - optional_bytes(model, spare, sequences);
+    double blocks = MAX(1, bytes / bytes_per_block(model, sequences));
     uint32_t fitting = (uint32_t)MIN(blocks, MAX_CONTEXT / (double)BLOCK_POSITIONS) * BLOCK_POSITIONS;
     return MIN(fitting, model->trained_context);
 }
@@ -41,16 +54,18 @@ ingot_status session_capacity(const ingot_model_info *model, const ingot_device_
         return FAIL(err, INGOT_BAD_ARGUMENT, "a context of %" PRIu32 " tokens is more than the limit of %d",
                     options->context, MAX_CONTEXT);
 
-    uint32_t context = options->context ? options->context : default_context(model, device->memory_bytes, sequences);
+    double state_bytes = (double)model->state_bytes * slots_for(sequences, 0);
+    double spare = (double)device->memory_bytes - (double)model->weight_bytes - state_bytes;
+    uint32_t context = options->context ? options->context : default_context(model, spare, sequences);
     if (options->total_tokens)
         context = (uint32_t)MIN(context, options->total_tokens);
     uint32_t blocks = DIV_UP(context, BLOCK_POSITIONS);
     double cache_bytes = blocks * bytes_per_block(model, sequences);
-    if ((double)model->weight_bytes + cache_bytes > (double)device->memory_bytes)
+    if (cache_bytes > spare)
         return FAIL(err, INGOT_NO_MEMORY,
                     "the weights need %.0f MiB and a context of %" PRIu32 " needs %.0f MiB, but %s has %.0f MiB free",
-                    (double)model->weight_bytes / MEBIBYTE, context, cache_bytes / MEBIBYTE, device->name,
-                    (double)device->memory_bytes / MEBIBYTE);
+                    (double)model->weight_bytes / MEBIBYTE, context, (cache_bytes + state_bytes) / MEBIBYTE,
+                    device->name, (double)device->memory_bytes / MEBIBYTE);
     TRY(check_fits_context(options->prompt_tokens, context, err));
 
     *capacity = (struct capacity){
@@ -59,6 +74,11 @@ ingot_status session_capacity(const ingot_model_info *model, const ingot_device_
         .context = context,
         .blocks = blocks * sequences,
     };
+    if (model->state_bytes > 0) {
+        double budget = MIN(optional_bytes(model, spare, sequences), (spare - cache_bytes) / 2);
+        uint32_t optional = (uint32_t)(budget / ((double)model->state_bytes * sequences));
+        capacity->slots = slots_for(sequences, MIN(optional, context / POSITIONS_PER_SLOT));
+    }
     return INGOT_OK;
 }
 
@@ -70,7 +90,7 @@ static ingot_status reserve_sequences(ingot_session *session, uint32_t count, in
     session->info.sequences = count;
     for (ingot_sequence *sequence = session->sequences; sequence < session->sequences + count; sequence++) {
         sequence->session = session;
-        sequence->slot = 2 * (uint32_t)(sequence - session->sequences);
+        sequence->history.slots = &session->slots;
         sequence->tokens = calloc(session->info.context, sizeof *sequence->tokens);
         sequence->blocks = calloc(DIV_UP(session->info.context, BLOCK_POSITIONS), sizeof *sequence->blocks);
         if (!sequence->tokens || !sequence->blocks)
@@ -82,7 +102,9 @@ static ingot_status reserve_sequences(ingot_session *session, uint32_t count, in
 static ingot_status reserve_step(ingot_session *session, ingot_error *err)
 {
     const struct device_info *device = &session->device->info;
-    session->info.max_draft = session->capacity.slots ? 0 : MIN(MAX_DRAFT, MAX(device->exact_rows, 1) - 1);
+    session->info.max_draft = MIN(MAX_DRAFT, MAX(device->exact_rows, 1) - 1);
+    if (session->capacity.slots)
+        session->info.max_draft = MIN(session->info.max_draft, session->quota.inner);
     draft_cost_init(&session->draft_cost, device->free_rows);
     size_t drawn_rows = MIN(session->capacity.rows, session->info.sequences * (session->info.max_draft + 1));
     session->rows = calloc(session->capacity.rows, sizeof *session->rows);
@@ -100,13 +122,11 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
     session->info.device = device_describe(device);
     TRY(session_capacity(&session->model->info, &session->info.device, options, &session->capacity, err));
     session->info.context = session->capacity.context;
-    const struct plan *plan = &session->model->inner->plan;
-    for (uint32_t i = 0; i < plan->n_ops; i++)
-        if (op_state_values(&plan->ops[i]) > 0)
-            session->capacity.slots = 2 * MAX(options->sequences, 1);
 
     TRY(reserve_sequences(session, MAX(options->sequences, 1), err));
     TRY(block_pool_init(&session->pool, session->capacity.blocks, err));
+    TRY(block_pool_init(&session->slots, session->capacity.slots, err));
+    session->quota = slot_quota_of(session->capacity.slots, session->info.sequences);
     TRY(reserve_step(session, err));
     TRY(device->backend->load(device, &session->model->inner->plan, &session->capacity, err));
     session->info.pack = device->info.pack;
@@ -142,6 +162,7 @@ void ingot_session_close(ingot_session *session)
     free(session->logits);
     free(session->top);
     block_pool_free(&session->pool);
+    block_pool_free(&session->slots);
     free(session);
 }
 

@@ -1,8 +1,7 @@
 /* What is behind the public handles of a session and of its sequences. */
 #pragma once
 
-#include "engine/block_pool.h"
-#include "engine/draft_cost.h"
+#include "engine/history.h"
 #include "engine/model.h"
 #include "model/backend.h"
 
@@ -11,8 +10,9 @@ struct ingot_sequence {
     uint32_t *tokens; /* [context] */
     uint32_t *blocks; /* [context / BLOCK_POSITIONS, rounded up]; holds just those that `length` reaches into */
     uint32_t length;
-    uint32_t slot; /* the state after `length` positions */
-    bool is_fed;   /* scratch, to notice a sequence that two feeds name */
+    uint32_t n_random;      /* the positions at its start that were filled at random; they leave a state of zeros */
+    struct history history; /* between feeds its latest state is at `length`, unless all is random */
+    bool is_fed;            /* scratch, to notice a sequence that two feeds name */
 };
 
 struct ingot_session {
@@ -21,7 +21,8 @@ struct ingot_session {
     ingot_session_info info;
     uint32_t threads; /* as asked for */
     struct capacity capacity;
-    struct block_pool pool;
+    struct block_pool pool, slots;
+    struct slot_quota quota;
     ingot_sequence *sequences; /* [info.sequences] */
     struct row *rows;          /* [capacity.rows] */
     float *logits;             /* for the rows of a step that are drawn from */

@@ -77,6 +77,45 @@ static ingot_status flush(struct passage *passage, ingot_error *err)
     return INGOT_OK;
 }
 
+static bool has_draft(const ingot_feed *feed, struct results results)
+{
+    return results.draws && feed->n_logits > 1;
+}
+
+static bool is_prompt(const ingot_feed *feed, struct results results)
+{
+    return feed->n_tokens > 1 && !has_draft(feed, results);
+}
+
+/* For how long the state after the step's latest row is wanted. */
+static enum keeping keeping_of(const struct passage *passage, const ingot_feed *feed, const struct row *row)
+{
+    uint32_t length = row->position + 1, end = feed->sequence->length;
+    if (length == end || (has_draft(feed, passage->results) && row->wants_logits))
+        return KEEP_FOR_FEED;
+    if (is_prompt(feed, passage->results) && is_snapshot_length(passage->session->quota, length, end))
+        return KEEP_SNAPSHOT;
+    return passage->step.n_rows == passage->session->capacity.rows ? KEEP_FOR_STEP : KEEP_NONE;
+}
+
+static void add_row(struct passage *passage, const ingot_feed *feed, uint32_t position)
+{
+    ingot_sequence *sequence = feed->sequence;
+    struct row *row = &passage->session->rows[passage->step.n_rows++];
+    bool is_first = passage->step.n_rows == 1 || row[-1].blocks != sequence->blocks;
+    *row = (struct row){
+        .token = sequence->tokens[position],
+        .position = position,
+        .blocks = sequence->blocks,
+        .wants_logits = sequence->length - position <= feed->n_logits,
+        .start_slot = is_first ? history_latest(&sequence->history) : NO_SLOT,
+        .end_slot = NO_SLOT,
+    };
+    enum keeping keeping = passage->session->capacity.slots ? keeping_of(passage, feed, row) : KEEP_NONE;
+    if (keeping != KEEP_NONE)
+        row->end_slot = history_keep(&sequence->history, position + 1, keeping);
+}
+
 /* The feeds' tokens are already the ends of their sequences. */
 static ingot_status run_feeds(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, struct results results,
                               ingot_error *err)
@@ -84,25 +123,31 @@ static ingot_status run_feeds(ingot_session *session, const ingot_feed *feeds, s
     struct passage passage = {session, feeds, results, .step = {.rows = session->rows, .logits = results.logits}};
     if (results.draws)
         passage.step = draw_start(session, feeds, n_feeds, results.draws);
+    const ingot_feed *first_in_step = feeds;
     for (const ingot_feed *feed = feeds; feed < feeds + n_feeds; feed++) {
-        ingot_sequence *sequence = feed->sequence;
+        const ingot_sequence *sequence = feed->sequence;
         for (uint32_t position = sequence->length - (uint32_t)feed->n_tokens; position < sequence->length; position++) {
-            session->rows[passage.step.n_rows++] = (struct row){
-                .token = sequence->tokens[position],
-                .position = position,
-                .blocks = sequence->blocks,
-                .wants_logits = sequence->length - position <= feed->n_logits,
-                .start_slot = position > 0 ? sequence->slot : NO_SLOT,
-                .end_slot = NO_SLOT,
-            };
-            if (position + 1 == sequence->length || passage.step.n_rows == session->capacity.rows)
-                session->rows[passage.step.n_rows - 1].end_slot = sequence->slot ^= 1;
-            if (passage.step.n_rows == session->capacity.rows)
-                TRY(flush(&passage, err));
+            add_row(&passage, feed, position);
+            if (passage.step.n_rows < session->capacity.rows)
+                continue;
+            TRY(flush(&passage, err));
+            history_expire(&first_in_step->sequence->history, KEEP_FOR_STEP);
+            first_in_step = feed;
         }
     }
     TRY(flush(&passage, err));
     return results.profile ? profile_share_out(results.profile, err) : INGOT_OK;
+}
+
+/* Cuts what was wrong of a draft, and lets go of the states that only this feed needed. */
+static void settle(const ingot_feed *feed, struct results results, size_t n_rejected)
+{
+    ingot_sequence *sequence = feed->sequence;
+    ingot_sequence_truncate(sequence, sequence->length - n_rejected);
+    if (sequence->session->capacity.slots && is_prompt(feed, results))
+        history_end_prompt(&sequence->history, sequence->session->quota, sequence->length - (uint32_t)feed->n_tokens);
+    else
+        history_expire(&sequence->history, KEEP_FOR_FEED);
 }
 
 ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_t n_feeds, struct results results,
@@ -118,8 +163,8 @@ ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_
         ingot_sequence *sequence = feeds[i].sequence;
         if (status != INGOT_OK)
             ingot_sequence_truncate(sequence, sequence->length - feeds[i].n_tokens);
-        else if (results.draws)
-            ingot_sequence_truncate(sequence, sequence->length - draw_rejected(&feeds[i], &results.draws[i]));
+        else
+            settle(&feeds[i], results, results.draws ? draw_rejected(&feeds[i], &results.draws[i]) : 0);
     }
     return status;
 }

@@ -15,10 +15,15 @@ static const ingot_model_info model = {
 static ingot_error err;
 static struct capacity capacity;
 
-static ingot_status fit(uint64_t free_mebibytes, ingot_session_options options)
+static ingot_status fit_model(const ingot_model_info *info, uint64_t free_mebibytes, ingot_session_options options)
 {
     ingot_device_info device = {.name = "card", .memory_bytes = free_mebibytes * MEBIBYTE, .max_rows = 32};
-    return session_capacity(&model, &device, &options, &capacity, &err);
+    return session_capacity(info, &device, &options, &capacity, &err);
+}
+
+static ingot_status fit(uint64_t free_mebibytes, ingot_session_options options)
+{
+    return fit_model(&model, free_mebibytes, options);
 }
 
 static void assert_capacity(struct capacity expected)
@@ -58,6 +63,30 @@ static void what_does_not_fit_is_refused_with_the_numbers(void **state)
     assert_refused(fit(9000, (ingot_session_options){.sequences = UINT32_MAX}), INGOT_BAD_ARGUMENT, "limit");
 }
 
+static void slots_of_state_are_fitted_with_the_context(void **state)
+{
+    (void)state;
+    ingot_model_info hybrid = model;
+    hybrid.state_bytes = 150 * MEBIBYTE;
+    assert_ok(fit_model(&hybrid, 30000, (ingot_session_options){0}));
+    assert_capacity((struct capacity){32, 1, 8000, 125, .slots = 3 + 2048 / 150});
+    assert_ok(fit_model(&hybrid, 30000, (ingot_session_options){.sequences = 4}));
+    assert_int_equal(capacity.slots, 9 + 4 * (2048 / 600));
+    assert_ok(fit_model(&hybrid, 30000, (ingot_session_options){.total_tokens = 7}));
+    assert_int_equal(capacity.slots, 3);
+    assert_ok(fit_model(&hybrid, 1530, (ingot_session_options){0}));
+    assert_capacity((struct capacity){32, 1, 50 * 64, 50, .slots = 3});
+    assert_ok(fit_model(&hybrid, 9450, (ingot_session_options){.context = 7600 * 64}));
+    assert_int_equal(capacity.slots, 3 + 1);
+    assert_refused(fit_model(&hybrid, 1500, (ingot_session_options){.context = 6400}), INGOT_NO_MEMORY,
+                   "6400 needs 550 MiB");
+
+    hybrid.cache_bytes_per_token = 0;
+    assert_ok(fit_model(&hybrid, 1450, (ingot_session_options){0}));
+    assert_capacity((struct capacity){32, 1, 8000, 125, .slots = 3});
+    assert_refused(fit_model(&hybrid, 1449, (ingot_session_options){0}), INGOT_NO_MEMORY, "needs 450 MiB");
+}
+
 static void the_pool_hands_out_each_block_once(void **state)
 {
     (void)state;
@@ -79,6 +108,7 @@ int main(void)
         cmocka_unit_test(the_default_context_is_the_trained_one_or_what_fits),
         cmocka_unit_test(no_more_is_reserved_than_will_be_used),
         cmocka_unit_test(what_does_not_fit_is_refused_with_the_numbers),
+        cmocka_unit_test(slots_of_state_are_fitted_with_the_context),
         cmocka_unit_test(the_pool_hands_out_each_block_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

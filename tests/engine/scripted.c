@@ -1,5 +1,6 @@
 #include "testing.h"
 
+#include "base/error.h"
 #include "base/random.h"
 #include "scripted.h"
 
@@ -7,6 +8,9 @@ enum { BLOCKS = SCRIPT_SEQUENCES * DIV_UP(SCRIPT_CONTEXT, BLOCK_POSITIONS) };
 
 struct scripted scripted;
 static uint32_t cache[BLOCKS][BLOCK_POSITIONS];
+
+static uint64_t states[SCRIPT_SLOTS];
+static uint32_t n_slots;
 
 static uint32_t *cached(const struct row *row, uint32_t position)
 {
@@ -43,6 +47,33 @@ static void answer_row(const struct step *step, const struct row *row, size_t re
         memcpy(step->logits + result * SCRIPT_VOCABULARY, logits, sizeof logits);
 }
 
+static uint64_t state_after(const struct row *row, uint32_t length)
+{
+    uint64_t hash = 0;
+    for (uint32_t position = 0; position < length; position++)
+        hash = random_bits(&hash) + *cached(row, position);
+    return hash;
+}
+
+/* Holds the engine to all that backend.h says of slots. */
+static void carry_states(const struct step *step)
+{
+    bool is_used[SCRIPT_SLOTS] = {0};
+    for (const struct row *row = step->rows, *end = row + step->n_rows; row < end; row++) {
+        if (row == step->rows || row[-1].blocks != row->blocks) {
+            assert_true(row->start_slot == NO_SLOT || (row->start_slot < n_slots && !is_used[row->start_slot]));
+            assert_int_equal(row->start_slot == NO_SLOT ? 0 : states[row->start_slot], state_after(row, row->position));
+            if (row->start_slot != NO_SLOT)
+                is_used[row->start_slot] = true;
+        }
+        if (row->end_slot != NO_SLOT || row + 1 == end || row[1].blocks != row->blocks) {
+            assert_true(row->end_slot < n_slots && !is_used[row->end_slot]);
+            is_used[row->end_slot] = true;
+            states[row->end_slot] = state_after(row, row->position + 1);
+        }
+    }
+}
+
 double scripted_step_seconds(uint32_t rows)
 {
     uint32_t further_strips = (rows - 1) / scripted.info.free_rows;
@@ -51,7 +82,6 @@ double scripted_step_seconds(uint32_t rows)
 
 static ingot_status run_step(struct device *device, const struct step *step, ingot_error *err)
 {
-    (void)err;
     assert_in_range(step->n_rows, 1, device->info.max_rows);
     assert_true(step->top_k <= device->info.max_top_k);
     uint32_t results = 0, run = 0;
@@ -63,17 +93,20 @@ static ingot_status run_step(struct device *device, const struct step *step, ing
         if (row->wants_logits)
             answer_row(step, row, results++);
     }
+    if (scripted.state_bytes)
+        carry_states(step);
     scripted.steps++;
     scripted.last_top_k = step->top_k;
     scripted.seconds += scripted_step_seconds(step->n_rows);
-    return INGOT_OK;
+    return scripted.steps == scripted.failing_step ? FAIL(err, INGOT_DEVICE, "the script says so") : INGOT_OK;
 }
 
 static ingot_status load(struct device *device, const struct plan *plan, const struct capacity *capacity,
                          ingot_error *err)
 {
     (void)device, (void)plan, (void)err;
-    assert_true(capacity->blocks <= BLOCKS);
+    assert_true(capacity->blocks <= BLOCKS && capacity->slots <= SCRIPT_SLOTS);
+    n_slots = capacity->slots;
     return INGOT_OK;
 }
 
@@ -122,9 +155,10 @@ void scripted_reset(script *logits_after)
 ingot_session *scripted_open(uint32_t context)
 {
     static struct model inner;
-    static const ingot_model model = {.inner = &inner,
-                                      .tokenizer = {(struct tokenizer *)&inner /* never read */},
-                                      .info.vocabulary = SCRIPT_VOCABULARY};
+    static ingot_model model = {.inner = &inner,
+                                .tokenizer = {(struct tokenizer *)&inner /* never read */},
+                                .info.vocabulary = SCRIPT_VOCABULARY};
+    model.info.state_bytes = scripted.state_bytes;
     ingot_error err;
     ingot_session *session;
     ingot_session_options options = {.sequences = SCRIPT_SEQUENCES, .context = context};

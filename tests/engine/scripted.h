@@ -1,12 +1,13 @@
 /* A device whose logits are a function of the sequence so far, for testing what the engine makes of them. It keeps the
- * tokens in its cache, so a row that reads a stale or a foreign position gets the wrong logits.
+ * tokens in its cache, so a row that reads a stale or a foreign position gets the wrong logits. If its model
+ * has state, each slot is a hash of the tokens so far, and a row that starts from the wrong one fails the test.
  *
  * It stands in for device_open and ingot_token_is_end: see scripted_test in CMakeLists.txt. */
 #pragma once
 
 #include "engine/session.h"
 
-enum { SCRIPT_VOCABULARY = 300, SCRIPT_CONTEXT = 1000, SCRIPT_SEQUENCES = 3, SCRIPT_END = 0 };
+enum { SCRIPT_VOCABULARY = 300, SCRIPT_CONTEXT = 1000, SCRIPT_SEQUENCES = 3, SCRIPT_END = 0, SCRIPT_SLOTS = 128 };
 
 /* Fills the logits of the token after `tokens`. */
 typedef void script(const uint32_t *tokens, size_t count, float *logits);
@@ -15,8 +16,10 @@ struct scripted {
     /* For the test to set before a session opens. */
     script *script;
     struct device_info info;
-    double row_seconds;   /* a step takes one second, and this much for each row after its first */
-    double strip_seconds; /* and this much more for each further `free_rows` rows that it starts */
+    double row_seconds;    /* a step takes one second, and this much for each row after its first */
+    double strip_seconds;  /* and this much more for each further `free_rows` rows that it starts */
+    uint64_t state_bytes;  /* of the model */
+    uint32_t failing_step; /* counted from 1; it does all its writing first */
 
     /* What it has seen. */
     double seconds;
