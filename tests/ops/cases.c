@@ -213,6 +213,10 @@ const struct op_case op_cases[] = {
     {"same_bits_alone_q6_k",   run_rows_alone,    BYTE_INPUTS, .type = WEIGHT_Q6_K},
     {"same_bits_threads_f32",  run_thread_counts, HALF_CACHE,  .host_only = true, .type = WEIGHT_F32},
     {"same_bits_threads_q8_0", run_thread_counts, BYTE_INPUTS, .host_only = true, .type = WEIGHT_Q8_0},
+
+    {"hybrid_chosen_logits",  run_hybrid_head,    .host_only = true, .type = WEIGHT_F16},
+    {"hybrid_same_bits_f32",  run_hybrid_threads, .host_only = true, .type = WEIGHT_F32},
+    {"hybrid_same_bits_q8_0", run_hybrid_threads, BYTE_INPUTS, .host_only = true, .type = WEIGHT_Q8_0},
 };
 /* clang-format on */
 

@@ -66,4 +66,4 @@ case_runner run_attention;
 case_runner run_recurrent, run_recurrent_alone;
 
 /* layer.c: whole transformer layers */
-case_runner run_layers, run_chosen_logits, run_rows_alone, run_thread_counts;
+case_runner run_layers, run_chosen_logits, run_rows_alone, run_thread_counts, run_hybrid_head, run_hybrid_threads;

@@ -56,6 +56,28 @@ static void build_model(struct sketch *sketch, enum weight_type type)
     sketch_matmul(sketch, NO_BUFFER, normalise(sketch, normed, x), embedding);
 }
 
+/* A delta rule, and then two mixtures of the same input by different routes. */
+static void build_hybrid(struct sketch *sketch, enum weight_type type)
+{
+    const struct delta_rule rule = {2, 6, 32, HIDDEN / 6, false};
+    const struct routing routing = {12, 3, true};
+    int x = sketch_embed(sketch, random_tensor(sketch, type, TOKENS, HIDDEN, 1));
+    int mixed = project(sketch, type, NO_BUFFER, x, 2 * rule.key_heads * rule.key_size + HIDDEN, 1);
+    mixed = sketch_convolution(sketch, NO_BUFFER, mixed,
+                               random_tensor(sketch, WEIGHT_F32, 4, sketch->plan.buffers[mixed].width, 1));
+    int rates = project(sketch, type, NO_BUFFER, x, rule.value_heads, 1);
+    sketch_pairwise(sketch, OP_ADD, x, x, sketch_delta_rule(sketch, NO_BUFFER, mixed, rates, rates, rule));
+    sketch_start_head(sketch);
+    int branches[2];
+    for (size_t i = 0; i < COUNT_OF(branches); i++) {
+        int logits =
+            sketch_input(sketch, TOKENS, routing.experts, random_route_logits(sketch, TOKENS, routing.experts, false));
+        branches[i] = sketch_experts(sketch, x, logits, routing, type, FEED_FORWARD);
+    }
+    for (size_t i = 0; i < COUNT_OF(branches); i++)
+        sketch_pairwise(sketch, OP_ADD, x, x, branches[i]);
+}
+
 static void load(struct trial *trial)
 {
     trial_load(trial,
@@ -93,6 +115,23 @@ void run_layers(struct trial *trial, const struct op_case *c)
 }
 
 /* The head starts at each op in turn, so it has tokens, positions and several buffers of the body's to keep apart. */
+static void move_head(struct trial *trial, uint32_t earliest)
+{
+    struct plan *plan = &trial->sketch.plan;
+    for (plan->first_head_op = earliest; plan->first_head_op <= plan->n_ops; plan->first_head_op++) {
+        load(trial);
+        run_wanting(trial, 100, 9, 0x134);
+        run_wanting(trial, 109, 3, 0);
+        run_wanting(trial, 112, 40, 0x80410006);
+    }
+}
+
+void run_hybrid_head(struct trial *trial, const struct op_case *c)
+{
+    build_hybrid(&trial->sketch, c->type);
+    move_head(trial, trial->sketch.plan.first_head_op);
+}
+
 void run_chosen_logits(struct trial *trial, const struct op_case *c)
 {
     struct sketch *sketch = &trial->sketch;
@@ -105,13 +144,7 @@ void run_chosen_logits(struct trial *trial, const struct op_case *c)
     sketch_pairwise(sketch, OP_ADD, a, a, b);
     normalise(sketch, x, x); /* the next matmul reads the same buffer as the last, but not the same values */
     sketch_pairwise(sketch, OP_ADD, a, a, project(sketch, c->type, b, x, 2 * HEAD_SIZE, 1));
-    for (uint32_t head = 0; head <= sketch->plan.n_ops; head++) {
-        sketch->plan.first_head_op = head;
-        load(trial);
-        run_wanting(trial, 100, 9, 0x134);
-        run_wanting(trial, 109, 3, 0);
-        run_wanting(trial, 112, 40, 0x80410006);
-    }
+    move_head(trial, 0);
 }
 
 void run_rows_alone(struct trial *trial, const struct op_case *c)
@@ -127,17 +160,30 @@ void run_rows_alone(struct trial *trial, const struct op_case *c)
         assert_same_alone(trial, trial_rows(trial, tables[1], 59, MOST_ROWS), MOST_ROWS);
 }
 
-void run_thread_counts(struct trial *trial, const struct op_case *c)
+static void vary_threads(struct trial *trial)
 {
     static const uint32_t thread_counts[] = {1, 2, 3, 7};
-    build_model(&trial->sketch, c->type);
     const struct row *rows = trial_rows(trial, tables[0], 0, MOST_ROWS + 1);
     const float *first = NULL;
+    size_t width = trial->sketch.plan.buffers[trial->sketch.plan.logits].width;
     for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
         trial->options.threads = thread_counts[i];
         load(trial);
         const float *logits = trial_run(trial, rows, MOST_ROWS + 1);
         first = first ? first : logits;
-        assert_memory_equal(logits, first, (MOST_ROWS + 1) * TOKENS * sizeof(float));
+        assert_memory_equal(logits, first, (MOST_ROWS + 1) * width * sizeof(float));
     }
+}
+
+void run_thread_counts(struct trial *trial, const struct op_case *c)
+{
+    build_model(&trial->sketch, c->type);
+    vary_threads(trial);
+}
+
+void run_hybrid_threads(struct trial *trial, const struct op_case *c)
+{
+    build_hybrid(&trial->sketch, c->type);
+    vary_threads(trial);
+    assert_same_alone(trial, trial_rows(trial, tables[0], MOST_ROWS + 1, MOST_ROWS), MOST_ROWS);
 }
