@@ -9,6 +9,7 @@
 struct ingot_decoder {
     const struct tokenizer *tokenizer;
     struct utf8_stream stream;
+    bool has_started;
     char text[]; /* room for what the longest piece can become */
 };
 
@@ -99,12 +100,16 @@ const char *ingot_decoder_push(ingot_decoder *decoder, uint32_t token, size_t *l
 {
     size_t piece_length;
     const char *piece = tokenizer_piece(decoder->tokenizer, token, &piece_length);
-    *length = utf8_stream_push(&decoder->stream, piece, piece_length, decoder->text);
+    size_t prefix =
+        !decoder->has_started && piece_length > 0 && *piece == ' ' && tokenizer_prefixes_space(decoder->tokenizer);
+    decoder->has_started |= piece_length > 0;
+    *length = utf8_stream_push(&decoder->stream, piece + prefix, piece_length - prefix, decoder->text);
     return decoder->text;
 }
 
 const char *ingot_decoder_finish(ingot_decoder *decoder, size_t *length)
 {
+    decoder->has_started = false;
     *length = utf8_stream_flush(&decoder->stream, decoder->text);
     return decoder->text;
 }

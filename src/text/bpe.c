@@ -1,146 +1,9 @@
 #include "text/bpe.h"
 
-#include "base/error.h"
+#include "text/characters.h"
+#include "text/token_list.h"
 
-/* ---- GPT-2's alphabet: a printable Latin-1 byte is itself, and the 68 others are U+0100 onwards, in order ---- */
-
-static int byte_of_character(unsigned character)
-{
-    enum { UP_TO_SPACE = 0x100, DELETE_TO_NO_BREAK_SPACE = 0x121, SOFT_HYPHEN = 0x143 };
-    if (character < UP_TO_SPACE)
-        return (int)character;
-    if (character < DELETE_TO_NO_BREAK_SPACE)
-        return (int)character - UP_TO_SPACE;
-    if (character < SOFT_HYPHEN)
-        return (int)character - DELETE_TO_NO_BREAK_SPACE + 0x7f;
-    return character == SOFT_HYPHEN ? 0xad : -1;
-}
-
-size_t bpe_unspell(struct span spelled, char *bytes)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < spelled.length; i++) {
-        int byte = (uint8_t)spelled.bytes[i];
-        if (byte >= 0x80) { /* the alphabet needs only two-byte characters */
-            bool is_pair = byte >> 5 == 6 && ++i < spelled.length;
-            byte = is_pair ? byte_of_character((byte & 0x1f) << 6 | (spelled.bytes[i] & 0x3f)) : -1;
-        }
-        if (byte < 0) {
-            memcpy(bytes, spelled.bytes, spelled.length);
-            return spelled.length;
-        }
-        bytes[count++] = (char)byte;
-    }
-    return count;
-}
-
-/* ---- Two open-addressed tables, at most half full ---- */
-
-struct rule {
-    uint32_t left, right, merged;
-    uint32_t rank; /* from 1; 0 in an empty slot */
-};
-
-struct bpe {
-    const struct token *tokens;
-    uint32_t *by_text; /* token ids; NO_TOKEN in an empty slot */
-    struct rule *rules;
-    size_t text_mask, rule_mask;
-    uint32_t of_byte[256];
-    bool ignore_merges;
-};
-
-static size_t mask_for(uint32_t entries)
-{
-    size_t slots = 2;
-    while (slots < 2 * (size_t)entries)
-        slots *= 2;
-    return slots - 1;
-}
-
-static size_t scatter(uint64_t key)
-{
-    return (size_t)(key * 0x9e3779b97f4a7c15U >> 32); /* 2^64 over the golden ratio */
-}
-
-static uint32_t *text_slot(const struct bpe *bpe, struct span text)
-{
-    uint64_t key = text.length;
-    for (size_t i = 0; i < text.length; i++)
-        key = key * 257 + (uint8_t)text.bytes[i];
-    for (size_t i = scatter(key);; i++) {
-        uint32_t *slot = &bpe->by_text[i & bpe->text_mask];
-        if (*slot == NO_TOKEN || span_equal(bpe->tokens[*slot].text, text))
-            return slot;
-    }
-}
-
-static struct rule *rule_slot(const struct bpe *bpe, uint32_t left, uint32_t right)
-{
-    for (size_t i = scatter((uint64_t)left * MAX_TOKENS + right);; i++) {
-        struct rule *rule = &bpe->rules[i & bpe->rule_mask];
-        if (rule->rank == 0 || (rule->left == left && rule->right == right))
-            return rule;
-    }
-}
-
-static uint32_t normal_token(const struct bpe *bpe, struct span text)
-{
-    uint32_t token = *text_slot(bpe, text);
-    return token != NO_TOKEN && bpe->tokens[token].kind == TOKEN_NORMAL ? token : NO_TOKEN;
-}
-
-/* False if the merge is not of two tokens into a third. */
-static bool add_rule(struct bpe *bpe, const struct merge *merge, uint32_t rank)
-{
-    if (merge->left.length + merge->right.length > MAX_TOKEN_BYTES)
-        return false;
-    char bytes[MAX_TOKEN_BYTES];
-    size_t middle = bpe_unspell(merge->left, bytes);
-    struct span both = {bytes, middle + bpe_unspell(merge->right, bytes + middle)};
-    struct rule rule = {*text_slot(bpe, span_between(both, 0, middle)), *text_slot(bpe, span_from(both, middle)),
-                        *text_slot(bpe, both), rank};
-    if (rule.left == NO_TOKEN || rule.right == NO_TOKEN || rule.merged == NO_TOKEN)
-        return false;
-    if (bpe->tokens[rule.merged].kind != TOKEN_CONTROL) /* plain text must never merge into one */
-        *rule_slot(bpe, rule.left, rule.right) = rule;
-    return true;
-}
-
-ingot_status bpe_create(struct arena *arena, const struct vocabulary *vocabulary, const struct token *tokens,
-                        const struct bpe **bpe, ingot_error *err)
-{
-    struct bpe *made = arena_alloc(arena, 1, sizeof *made);
-    if (!made)
-        return FAIL_NO_MEMORY(err);
-    made->tokens = tokens;
-    made->ignore_merges = vocabulary->ignore_merges;
-    made->text_mask = mask_for(vocabulary->n_tokens);
-    made->rule_mask = mask_for(vocabulary->n_merges);
-    made->by_text = arena_alloc(arena, made->text_mask + 1, sizeof *made->by_text);
-    made->rules = arena_alloc(arena, made->rule_mask + 1, sizeof *made->rules);
-    if (!made->by_text || !made->rules)
-        return FAIL_NO_MEMORY(err);
-
-    memset(made->by_text, 0xff, (made->text_mask + 1) * sizeof *made->by_text);
-    for (uint32_t i = 0; i < vocabulary->n_tokens; i++) {
-        uint32_t *slot = text_slot(made, tokens[i].text);
-        if (tokens[i].text.length > 0 && (*slot == NO_TOKEN || tokens[*slot].kind != TOKEN_NORMAL))
-            *slot = i; /* of two with the same bytes, the first normal one */
-    }
-    for (unsigned byte = 0; byte < COUNT_OF(made->of_byte); byte++)
-        made->of_byte[byte] = normal_token(made, (struct span){&(char){(char)byte}, 1});
-    for (uint32_t i = 0; i < vocabulary->n_merges; i++) {
-        const struct merge *merge = &vocabulary->merges[i];
-        if (!add_rule(made, merge, i + 1))
-            return FAIL(err, INGOT_BAD_FILE, "%s: merge \"%.*s %.*s\" names a token that is not in the vocabulary",
-                        vocabulary->path, SPAN_SHOWN(merge->left), SPAN_SHOWN(merge->right));
-    }
-    *bpe = made;
-    return INGOT_OK;
-}
-
-/* ---- Merging: the word is a linked list, and a heap holds its pairs as rank << 32 | position ---- */
+/* ---- Merging: a window of the word is a linked list, and a heap holds its pairs as rank << 32 | position ---- */
 
 #define NO_SYMBOL UINT32_MAX
 
@@ -172,20 +35,20 @@ static uint64_t heap_pop(struct bpe_scratch *scratch)
     return least;
 }
 
-static void queue_pair(const struct bpe *bpe, struct bpe_scratch *scratch, uint32_t position)
+static void queue_pair(const struct merge_rules *rules, struct bpe_scratch *scratch, uint32_t position)
 {
     struct symbol *left = &scratch->symbols[position];
     left->rank = 0;
     if (left->next == NO_SYMBOL)
         return;
-    const struct rule *rule = rule_slot(bpe, left->token, scratch->symbols[left->next].token);
+    const struct rule *rule = rule_for(rules, left->token, scratch->symbols[left->next].token);
     left->rank = rule->rank;
     left->merged = rule->merged;
     if (rule->rank != 0)
         heap_push(scratch, (uint64_t)rule->rank << 32 | position);
 }
 
-static void merge_pair(const struct bpe *bpe, struct bpe_scratch *scratch, uint32_t position)
+static void merge_pair(const struct merge_rules *rules, struct bpe_scratch *scratch, uint32_t position)
 {
     struct symbol *left = &scratch->symbols[position], *right = &scratch->symbols[left->next];
     left->token = left->merged;
@@ -194,8 +57,8 @@ static void merge_pair(const struct bpe *bpe, struct bpe_scratch *scratch, uint3
     if (left->next != NO_SYMBOL)
         scratch->symbols[left->next].previous = position;
     if (left->previous != NO_SYMBOL)
-        queue_pair(bpe, scratch, left->previous);
-    queue_pair(bpe, scratch, position);
+        queue_pair(rules, scratch, left->previous);
+    queue_pair(rules, scratch, position);
 }
 
 static bool reserve(struct bpe_scratch *scratch, size_t length)
@@ -210,35 +73,102 @@ static bool reserve(struct bpe_scratch *scratch, size_t length)
     return scratch->capacity > 0;
 }
 
-ingot_status bpe_encode(const struct bpe *bpe, struct bpe_scratch *scratch, struct span word, struct token_list *tokens,
-                        ingot_error *err)
+/* Leaves the result in the scratch's symbols, from the first. */
+static void merge_window(const struct merge_rules *rules, struct bpe_scratch *scratch, const uint32_t *ids,
+                         uint32_t count)
 {
-    uint32_t whole = bpe->ignore_merges ? normal_token(bpe, word) : NO_TOKEN;
-    if (whole != NO_TOKEN)
-        return token_list_append(tokens, whole, err);
-    if (!reserve(scratch, word.length))
-        return FAIL_NO_MEMORY(err);
-
-    /* Some vocabularies lack a few control bytes. Those are left out, as they were when the model was trained. */
     struct symbol *symbols = scratch->symbols;
-    uint32_t count = 0;
-    for (size_t i = 0; i < word.length; i++) {
-        symbols[count] =
-            (struct symbol){.token = bpe->of_byte[(uint8_t)word.bytes[i]], .previous = count - 1, .next = count + 1};
-        count += symbols[count].token != NO_TOKEN;
-    }
-    if (count == 0)
-        return INGOT_OK;
-    symbols[count - 1].next = NO_SYMBOL;
-
     for (uint32_t i = 0; i < count; i++)
-        queue_pair(bpe, scratch, i);
+        symbols[i] = (struct symbol){.token = ids[i], .previous = i - 1, .next = i + 1 < count ? i + 1 : NO_SYMBOL};
+    for (uint32_t i = 0; i < count; i++)
+        queue_pair(rules, scratch, i);
     while (scratch->heap_size > 0) {
         uint64_t entry = heap_pop(scratch);
         if (symbols[(uint32_t)entry].rank == entry >> 32) /* or else a neighbour has changed the pair */
-            merge_pair(bpe, scratch, (uint32_t)entry);
+            merge_pair(rules, scratch, (uint32_t)entry);
     }
-    for (uint32_t i = 0; i != NO_SYMBOL; i = symbols[i].next)
-        TRY(token_list_append(tokens, symbols[i].token, err));
-    return INGOT_OK;
+}
+
+/* ---- Words ---- */
+
+/* Merges `ids` in place, a window at a time, so that the time is linear and the heap stays small. Returns their new
+ * count, or 0 if the window is too narrow.
+ *
+ * Tokens are a word's encoding exactly if each two neighbours are the encoding of their own text: the first merge to
+ * cross between them in the word would cross between them alone. So each window starts at a token of the one before,
+ * and if it finds that token again, every pair of neighbours has been seen within one window. */
+static size_t merge_word(const struct merge_rules *rules, struct bpe_scratch *scratch, uint32_t *ids, size_t count,
+                         size_t window)
+{
+    const struct symbol *symbols = scratch->symbols;
+    uint32_t expected = NO_TOKEN;
+    for (size_t start = 0, merged = 0;;) {
+        bool is_last = count - start <= window;
+        merge_window(rules, scratch, ids + start, (uint32_t)MIN(count - start, window));
+        if (expected != NO_TOKEN && symbols[0].token != expected)
+            return 0;
+        size_t settled = is_last ? NO_SYMBOL : window - window / 4;
+        uint32_t i = 0;
+        for (; i != NO_SYMBOL && symbols[i].next <= settled; i = symbols[i].next)
+            ids[merged++] = symbols[i].token;
+        if (is_last || i == 0)
+            return is_last ? merged : 0;
+        expected = symbols[i].token;
+        start += i;
+    }
+}
+
+/* The tokens that merging starts from, at most one a byte: SentencePiece's are whole characters, where it has them.
+ * Some byte-level vocabularies lack a few control bytes. Those are left out, as they were in training. */
+static size_t spell_word(const struct merge_rules *rules, struct span word, uint32_t *ids)
+{
+    size_t count = 0;
+    for (size_t start = 0, end; start < word.length; start = end) {
+        end = start + 1;
+        while (rules->alphabet == ALPHABET_SENTENCEPIECE && end < word.length && continues_character(word.bytes[end]))
+            end++;
+        if (end > start + 1 && (ids[count] = normal_token(rules, span_between(word, start, end))) != NO_TOKEN) {
+            count++;
+            continue;
+        }
+        for (size_t i = start; i < end; i++) {
+            ids[count] = rules->of_byte[(uint8_t)word.bytes[i]];
+            count += ids[count] != NO_TOKEN;
+        }
+    }
+    return count;
+}
+
+ingot_status bpe_encode_word(const struct merge_rules *rules, struct bpe_scratch *scratch, struct span word,
+                             struct token_list *tokens, ingot_error *err)
+{
+    enum { FIRST_WINDOW = 1024 };
+    uint32_t whole = rules->ignore_merges ? normal_token(rules, word) : NO_TOKEN;
+    if (whole != NO_TOKEN)
+        return token_list_append(tokens, whole, err);
+    TRY(token_list_reserve(tokens, word.length, err));
+    uint32_t *ids = tokens->ids + tokens->count;
+    for (size_t window = FIRST_WINDOW;; window *= 2) {
+        size_t count = spell_word(rules, word, ids);
+        if (!reserve(scratch, MIN(count, window)))
+            return FAIL_NO_MEMORY(err);
+        if (count <= 1 || (count = merge_word(rules, scratch, ids, count, window)) > 0) {
+            tokens->count += count;
+            return INGOT_OK;
+        }
+    }
+}
+
+ingot_status bpe_encode_passage(const struct merge_rules *rules, struct bpe_scratch *scratch, struct span text,
+                                struct token_list *tokens, ingot_error *err)
+{
+    size_t start = 0;
+    for (size_t at = 1; at < text.length; at++) {
+        if (!rules->joins[(uint8_t)text.bytes[at - 1]][(uint8_t)text.bytes[at]] &&
+            !continues_character(text.bytes[at])) {
+            TRY(bpe_encode_word(rules, scratch, span_between(text, start, at), tokens, err));
+            start = at;
+        }
+    }
+    return bpe_encode_word(rules, scratch, span_from(text, start), tokens, err);
 }

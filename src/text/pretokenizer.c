@@ -9,16 +9,35 @@
 const char DIGIT_PATTERN[] = "\\p{N}";
 const char BYTE_LEVEL_PATTERN[] = "'s|'t|'re|'ve|'m|'ll|'d| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
 
-#define GPT_4_PATTERN(number)                                            \
-    "(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\\r\\n\\p{L}\\p{N}]?\\p{L}+|" number \
-    "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+#define CONTRACTIONS "(?i:'s|'t|'re|'ve|'m|'ll|'d)"
+#define WORD_LEAD "[^\\r\\n\\p{L}\\p{N}]?"
+#define SPACES "\\s*[\\r\\n]+|\\s+(?!\\S)|\\s+"
+#define UPPER "[\\p{Lu}\\p{Lt}\\p{Lm}\\p{Lo}\\p{M}]"
+#define LOWER "[\\p{Ll}\\p{Lm}\\p{Lo}\\p{M}]"
 
+#define GPT_4_PATTERN(number) CONTRACTIONS "|" WORD_LEAD "\\p{L}+|" number "| ?[^\\s\\p{L}\\p{N}]+[\\r\\n]*|" SPACES
+
+static const char LLAMA_3_PATTERN[] = GPT_4_PATTERN("\\p{N}{1,3}");
+static const char MINICPM_5_PATTERN[] = GPT_4_PATTERN("\\p{N}+");
+static const char QWEN_2_PATTERN[] = GPT_4_PATTERN("\\p{N}");
+static const char QWEN_3_5_PATTERN[] =
+    CONTRACTIONS "|" WORD_LEAD "[\\p{L}\\p{M}]+|\\p{N}| ?[^\\s\\p{L}\\p{M}\\p{N}]+[\\r\\n]*|" SPACES;
+static const char TEKKEN_PATTERN[] =
+    WORD_LEAD UPPER "*" LOWER "+|" WORD_LEAD UPPER "+" LOWER "*|\\p{N}| ?[^\\s\\p{L}\\p{N}]+[\\r\\n/]*|" SPACES;
+
+/* Each pattern here takes time linear in the text, which one from a file might not. */
 static const struct text_family families[] = {
     {.name = "gpt-2", .patterns = {BYTE_LEVEL_PATTERN}},
     {.name = "smollm", .patterns = {DIGIT_PATTERN, BYTE_LEVEL_PATTERN}},
     {.name = "starcoder", .patterns = {DIGIT_PATTERN, BYTE_LEVEL_PATTERN}},
-    {.name = "llama-bpe", .patterns = {GPT_4_PATTERN("\\p{N}{1,3}")}, .ignore_merges = true, .add_bos = true},
-    {.name = "qwen2", .patterns = {GPT_4_PATTERN("\\p{N}")}, .compose = true},
+    {.name = "refact", .patterns = {DIGIT_PATTERN, BYTE_LEVEL_PATTERN}},
+    {.name = "llama-bpe", .patterns = {LLAMA_3_PATTERN}, .ignore_merges = true, .add_bos = true},
+    {.name = "llama3", .patterns = {LLAMA_3_PATTERN}, .ignore_merges = true, .add_bos = true},
+    {.name = "minicpm5", .patterns = {"\\p{N}{1,3}", MINICPM_5_PATTERN}, .ignore_merges = true},
+    {.name = "tekken", .patterns = {TEKKEN_PATTERN}, .ignore_merges = true, .add_bos = true},
+    {.name = "qwen2", .patterns = {QWEN_2_PATTERN}, .compose = true},
+    {.name = "deepseek-r1-qwen", .patterns = {QWEN_2_PATTERN}, .compose = true},
+    {.name = "qwen35", .patterns = {QWEN_3_5_PATTERN}, .compose = true},
 };
 
 const struct text_family *text_family_named(const char *name)

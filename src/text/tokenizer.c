@@ -1,37 +1,39 @@
-/* Text is cut at added tokens, normalised, split into words, and merged. */
 #include "text/tokenizer.h"
 
-#include <stdlib.h>
-#include <utf8proc.h>
+#include "text/characters.h"
+#include "text/encoder.h"
+#include "text/token_list.h"
 
-#include "base/error.h"
-#include "text/added_tokens.h"
-#include "text/bpe.h"
-
-enum { MAX_TEXT_MIB = 1024, MAX_COMBINING_MARKS = 256 };
+enum { MAX_TEXT_MIB = 1024 };
 
 struct tokenizer {
     struct arena arena;
     struct token *tokens; /* their text is plain bytes */
     uint32_t n_tokens, bos;
-    bool add_bos, compose;
+    bool add_bos;
     struct chat_settings chat;
-    struct added_tokens added;
-    const struct pretokenizer *pretokenizer;
-    const struct bpe *bpe;
+    struct encoder encoder;
 };
+
+/* ---- Building ---- */
 
 /* Files often name only one of a model's end tokens, or fail to mark these as special. */
 static const struct {
     const char *text;
     bool is_end;
 } turn_markers[] = {
-    {"<|im_start|>", false}, {"<|im_end|>", true}, {"<|endoftext|>", true},
-    {"<|eot_id|>", true},    {"<|eom_id|>", true}, {"<|end_of_text|>", true},
+    {"<|im_start|>", false}, {"<|im_end|>", true},
+    {"<|endoftext|>", true}, {"<|eot_id|>", true},
+    {"<|eom_id|>", true},    {"<|end_of_text|>", true},
+    {"<|end|>", true},       {"<end_of_turn>", true},
+    {"</s>", true},          {"<｜end▁of▁sentence｜>", true},
 };
 
+/* As a normal token, "</s>" is HTML. */
 static void recognise_turn_marker(struct token *token)
 {
+    if (token->kind == TOKEN_NORMAL && !span_starts_with(token->text, "<|"))
+        return;
     for (size_t i = 0; i < COUNT_OF(turn_markers); i++) {
         if (span_equal(token->text, span_of(turn_markers[i].text))) {
             token->kind = TOKEN_CONTROL;
@@ -40,18 +42,36 @@ static void recognise_turn_marker(struct token *token)
     }
 }
 
-/* How many bytes at the start of `text` are valid UTF-8. */
-static size_t valid_length(struct span text)
+static ingot_status index_added_token(struct tokenizer *tokenizer, const char *path, uint32_t id, ingot_error *err)
 {
-    size_t valid = 0;
-    for (utf8proc_ssize_t size; valid < text.length; valid += (size_t)size) {
-        utf8proc_int32_t character;
-        size = utf8proc_iterate((const utf8proc_uint8_t *)text.bytes + valid, (utf8proc_ssize_t)(text.length - valid),
-                                &character);
-        if (size < 0)
-            break;
+    struct encoder *encoder = &tokenizer->encoder;
+    const struct token *token = &tokenizer->tokens[id];
+    struct passage pattern = {.text = token->text};
+    if (valid_length(pattern.text) != pattern.text.length) /* a match would cut a character of the text in two */
+        return FAIL(err, INGOT_BAD_FILE, "%s: added token %u is not valid UTF-8", path, id);
+    /* Guards do not outlast composing, so control tokens are found before it. */
+    bool is_normalized = token->is_normalized && !(token->kind == TOKEN_CONTROL && encoder->normalizer.compose);
+    if (is_normalized)
+        TRY(normalize(&tokenizer->arena, &encoder->normalizer, &pattern, err));
+    struct added_tokens *added = is_normalized ? &encoder->as_normalized : &encoder->as_written;
+    return added_tokens_insert(&tokenizer->arena, added, pattern.text, token, id) ? INGOT_OK : FAIL_NO_MEMORY(err);
+}
+
+/* Moves the token's text to `bytes`, as the bytes that it stands for. */
+static void unspell_token(enum alphabet alphabet, struct token *token, char *bytes)
+{
+    struct span spelled = token->text;
+    token->text = (struct span){bytes, spelled.length};
+    if (token->kind == TOKEN_UNUSED) {
+        token->text.length = 0;
+    } else if (alphabet == ALPHABET_SENTENCEPIECE && unspell_lone_byte(spelled, bytes)) {
+        token->kind = TOKEN_BYTE;
+        token->text.length = 1;
+    } else if (alphabet == ALPHABET_SENTENCEPIECE || token->kind == TOKEN_NORMAL) {
+        token->text.length = unspell(alphabet, spelled, bytes);
+    } else {
+        memcpy(bytes, spelled.bytes, spelled.length);
     }
-    return valid;
 }
 
 static ingot_status copy_tokens(struct tokenizer *tokenizer, const struct vocabulary *vocabulary, ingot_error *err)
@@ -70,19 +90,11 @@ static ingot_status copy_tokens(struct tokenizer *tokenizer, const struct vocabu
 
     for (uint32_t i = 0; i < vocabulary->n_tokens; i++) {
         struct token *token = &tokenizer->tokens[i];
-        struct span spelled = vocabulary->tokens[i].text;
         *token = vocabulary->tokens[i];
-        token->text = (struct span){bytes, 0};
-        if (token->kind == TOKEN_NORMAL) {
-            token->text.length = bpe_unspell(spelled, bytes);
-        } else if (token->kind != TOKEN_UNUSED) {
-            if (valid_length(spelled) != spelled.length) /* a match would cut a character of the text in two */
-                return FAIL(err, INGOT_BAD_FILE, "%s: added token %u is not valid UTF-8", vocabulary->path, i);
-            token->text = (struct span){memcpy(bytes, spelled.bytes, spelled.length), spelled.length};
-            recognise_turn_marker(token);
-            if (!added_tokens_insert(&tokenizer->arena, &tokenizer->added, token, i))
-                return FAIL_NO_MEMORY(err);
-        }
+        recognise_turn_marker(token);
+        if (token->text.length > 0 && (token->kind == TOKEN_ADDED || token->kind == TOKEN_CONTROL))
+            TRY(index_added_token(tokenizer, vocabulary->path, i, err));
+        unspell_token(vocabulary->alphabet, token, bytes);
         bytes += token->text.length;
     }
     return INGOT_OK;
@@ -101,18 +113,22 @@ static bool copy_chat_settings(struct arena *arena, struct chat_settings *chat)
 
 static ingot_status build(struct tokenizer *tokenizer, const struct vocabulary *vocabulary, ingot_error *err)
 {
+    struct encoder *encoder = &tokenizer->encoder;
     tokenizer->chat = vocabulary->chat;
     tokenizer->n_tokens = vocabulary->n_tokens;
     tokenizer->bos = vocabulary->bos;
     tokenizer->add_bos = vocabulary->add_bos;
-    tokenizer->compose = vocabulary->compose;
+    encoder->normalizer = vocabulary->normalizer;
+    encoder->metaspace = vocabulary->metaspace;
+    encoder->as_normalized.keeps_spaces = vocabulary->normalizer.marks_spaces;
     if (vocabulary->add_bos && vocabulary->bos == NO_TOKEN)
         return FAIL(err, INGOT_BAD_FILE, "%s asks for a BOS token and names none", vocabulary->path);
     if (!copy_chat_settings(&tokenizer->arena, &tokenizer->chat))
         return FAIL_NO_MEMORY(err);
     TRY(copy_tokens(tokenizer, vocabulary, err));
-    TRY(pretokenizer_create(&tokenizer->arena, vocabulary->family, &tokenizer->pretokenizer, err));
-    return bpe_create(&tokenizer->arena, vocabulary, tokenizer->tokens, &tokenizer->bpe, err);
+    if (vocabulary->family)
+        TRY(pretokenizer_create(&tokenizer->arena, vocabulary->family, &encoder->pretokenizer, err));
+    return merge_rules_build(&tokenizer->arena, vocabulary, tokenizer->tokens, &encoder->rules, err);
 }
 
 ingot_status tokenizer_create(const struct vocabulary *vocabulary, struct tokenizer **tokenizer, ingot_error *err)
@@ -133,138 +149,55 @@ void tokenizer_free(struct tokenizer *tokenizer)
     free(tokenizer);
 }
 
-ingot_status token_list_append(struct token_list *tokens, uint32_t token, ingot_error *err)
-{
-    if (tokens->count == tokens->capacity) {
-        size_t capacity = MAX(2 * tokens->capacity, 64);
-        uint32_t *ids = reallocarray(tokens->ids, capacity, sizeof *ids);
-        if (!ids)
-            return FAIL_NO_MEMORY(err);
-        tokens->ids = ids;
-        tokens->capacity = capacity;
-    }
-    tokens->ids[tokens->count++] = token;
-    return INGOT_OK;
-}
+/* ---- Encoding ---- */
 
-struct encoder {
-    const struct tokenizer *tokenizer;
-    const struct text_range *guarded; /* those not yet passed */
-    size_t n_guarded;
-    bool add_bos;
-    struct bpe_scratch scratch;
-    struct token_list *tokens;
-    ingot_error *err;
-};
-
-static ingot_status encode_word(void *context, struct span word)
+static ingot_status check_text(struct span text, ingot_error *err)
 {
-    struct encoder *encoder = context;
-    return bpe_encode(encoder->tokenizer->bpe, &encoder->scratch, word, encoder->tokens, encoder->err);
-}
-
-/* utf8proc orders a run of marks in quadratic time. */
-static ingot_status check_combining_marks(struct span text, ingot_error *err)
-{
-    for (size_t at = 0, marks = 0; at < text.length;) {
-        utf8proc_int32_t character;
-        at += (size_t)utf8proc_iterate((const utf8proc_uint8_t *)text.bytes + at, (utf8proc_ssize_t)(text.length - at),
-                                       &character);
-        utf8proc_category_t category = utf8proc_category(character);
-        marks = category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ? marks + 1 : 0;
-        if (marks > MAX_COMBINING_MARKS)
-            return FAIL(err, INGOT_BAD_ARGUMENT, "the text has more than the limit of %d combining marks in a row",
-                        MAX_COMBINING_MARKS);
-    }
-    return INGOT_OK;
-}
-
-/* Text that holds no added token. */
-static ingot_status encode_plain(struct encoder *encoder, struct span text)
-{
-    if (text.length == 0)
-        return INGOT_OK;
-    utf8proc_uint8_t *composed = NULL;
-    if (encoder->tokenizer->compose) {
-        TRY(check_combining_marks(text, encoder->err));
-        utf8proc_ssize_t length = utf8proc_map((const utf8proc_uint8_t *)text.bytes, (utf8proc_ssize_t)text.length,
-                                               &composed, UTF8PROC_STABLE | UTF8PROC_COMPOSE);
-        if (length < 0)
-            return FAIL_NO_MEMORY(encoder->err);
-        text = (struct span){(const char *)composed, (size_t)length};
-    }
-    ingot_status status =
-        pretokenizer_split(encoder->tokenizer->pretokenizer, text, encode_word, encoder, encoder->err);
-    free(composed);
-    return status;
-}
-
-/* How many bytes from `at` are free of guards. `at` never goes back. */
-static size_t unguarded_length(struct encoder *encoder, size_t at)
-{
-    while (encoder->n_guarded > 0 && encoder->guarded->end <= MAX(at, encoder->guarded->start)) {
-        encoder->guarded++;
-        encoder->n_guarded--;
-    }
-    return encoder->n_guarded > 0 ? MAX(encoder->guarded->start, at) - at : SIZE_MAX;
-}
-
-static ingot_status encode_text(struct encoder *encoder, struct span text)
-{
-    const struct tokenizer *tokenizer = encoder->tokenizer;
-    if (encoder->add_bos && added_tokens_match(&tokenizer->added, text, unguarded_length(encoder, 0)) != tokenizer->bos)
-        TRY(token_list_append(encoder->tokens, tokenizer->bos, encoder->err));
-    size_t done = 0;
-    for (size_t at = 0; at < text.length;) {
-        uint32_t added = added_tokens_match(&tokenizer->added, span_from(text, at), unguarded_length(encoder, at));
-        if (added == NO_TOKEN) {
-            at++;
-            continue;
-        }
-        TRY(encode_plain(encoder, span_between(text, done, at)));
-        TRY(token_list_append(encoder->tokens, added, encoder->err));
-        done = at += tokenizer->tokens[added].text.length;
-    }
-    return encode_plain(encoder, span_from(text, done));
-}
-
-static ingot_status encode(struct encoder *encoder, const char *text, size_t length)
-{
-    if (length > (size_t)MAX_TEXT_MIB << 20)
-        return FAIL(encoder->err, INGOT_TOO_LONG, "the text has %zu bytes; the limit is %d MiB", length, MAX_TEXT_MIB);
-    struct span whole = {length ? text : "", length};
-    size_t valid = valid_length(whole), count = encoder->tokens->count;
-    if (valid != length)
-        return FAIL(encoder->err, INGOT_BAD_ARGUMENT, "the text is not valid UTF-8 at byte %zu", valid);
-    ingot_status status = encode_text(encoder, whole);
-    arena_free(&encoder->scratch.arena);
-    if (status != INGOT_OK)
-        encoder->tokens->count = count;
-    return status;
-}
-
-ingot_status tokenizer_encode(const struct tokenizer *tokenizer, const char *text, size_t length, unsigned flags,
-                              struct token_list *tokens, ingot_error *err)
-{
-    struct encoder encoder = {
-        .tokenizer = tokenizer,
-        .guarded = &(struct text_range){0, flags & ENCODE_PARSE_SPECIAL ? 0 : length},
-        .n_guarded = 1,
-        .add_bos = flags & ENCODE_ADD_BOS && tokenizer->add_bos,
-        .tokens = tokens,
-        .err = err,
-    };
-    return encode(&encoder, text, length);
+    if (text.length > (size_t)MAX_TEXT_MIB << 20)
+        return FAIL(err, INGOT_TOO_LONG, "the text has %zu bytes; the limit is %d MiB", text.length, MAX_TEXT_MIB);
+    size_t valid = valid_length(text);
+    return valid == text.length ? INGOT_OK
+                                : FAIL(err, INGOT_BAD_ARGUMENT, "the text is not valid UTF-8 at byte %zu", valid);
 }
 
 ingot_status tokenizer_encode_guarded(const struct tokenizer *tokenizer, const char *text, size_t length,
                                       const struct text_range *guarded, size_t n_guarded, struct token_list *tokens,
                                       ingot_error *err)
 {
-    struct encoder encoder = {
-        .tokenizer = tokenizer, .guarded = guarded, .n_guarded = n_guarded, .tokens = tokens, .err = err};
-    return encode(&encoder, text, length);
+    struct span whole = {text, length};
+    TRY(check_text(whole, err));
+    bool *is_guarded = calloc(length + 1, sizeof *is_guarded);
+    if (!is_guarded)
+        return FAIL_NO_MEMORY(err);
+    for (size_t i = 0; i < n_guarded; i++)
+        memset(is_guarded + guarded[i].start, true, guarded[i].end - guarded[i].start);
+    size_t count = tokens->count;
+    ingot_status status =
+        encoder_run(&tokenizer->encoder, (struct passage){whole, is_guarded, .is_first = true}, tokens, err);
+    free(is_guarded);
+    if (status != INGOT_OK)
+        tokens->count = count;
+    return status;
 }
+
+ingot_status tokenizer_encode(const struct tokenizer *tokenizer, const char *text, size_t length, unsigned flags,
+                              struct token_list *tokens, ingot_error *err)
+{
+    size_t first = tokens->count, n_guarded = flags & ENCODE_PARSE_SPECIAL ? 0 : 1;
+    TRY(tokenizer_encode_guarded(tokenizer, text, length, &(struct text_range){0, length}, n_guarded, tokens, err));
+    size_t count = tokens->count - first;
+    if (!(flags & ENCODE_ADD_BOS) || !tokenizer->add_bos || (count > 0 && tokens->ids[first] == tokenizer->bos))
+        return INGOT_OK;
+    ingot_status status = token_list_reserve(tokens, 1, err);
+    if (status == INGOT_OK) {
+        memmove(tokens->ids + first + 1, tokens->ids + first, count * sizeof *tokens->ids);
+        tokens->ids[first] = tokenizer->bos;
+    }
+    tokens->count = status == INGOT_OK ? tokens->count + 1 : first;
+    return status;
+}
+
+/* ---- What is known of the tokens ---- */
 
 const struct chat_settings *tokenizer_chat_settings(const struct tokenizer *tokenizer)
 {
@@ -277,6 +210,11 @@ const char *tokenizer_piece(const struct tokenizer *tokenizer, uint32_t token, s
     struct span piece = is_shown ? tokenizer->tokens[token].text : span_of("");
     *length = piece.length;
     return piece.bytes;
+}
+
+bool tokenizer_prefixes_space(const struct tokenizer *tokenizer)
+{
+    return tokenizer->encoder.normalizer.prefix != PREFIX_NEVER || tokenizer->encoder.metaspace.prefix != PREFIX_NEVER;
 }
 
 bool tokenizer_is_end(const struct tokenizer *tokenizer, uint32_t token)
@@ -298,9 +236,10 @@ uint32_t tokenizer_size(const struct tokenizer *tokenizer)
 
 uint32_t tokenizer_control(const struct tokenizer *tokenizer, const char *text)
 {
-    uint32_t token = added_tokens_match(&tokenizer->added, span_of(text), SIZE_MAX);
-    bool is_exact = token != NO_TOKEN && tokenizer->tokens[token].text.length == strlen(text);
-    return is_exact && tokenizer->tokens[token].kind == TOKEN_CONTROL ? token : NO_TOKEN;
+    for (uint32_t i = 0; i < tokenizer->n_tokens; i++)
+        if (tokenizer->tokens[i].kind == TOKEN_CONTROL && span_equal(tokenizer->tokens[i].text, span_of(text)))
+            return i;
+    return NO_TOKEN;
 }
 
 const char *tokenizer_chat_template(const struct tokenizer *tokenizer, uint32_t *bos)

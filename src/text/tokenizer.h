@@ -43,6 +43,9 @@ const struct chat_settings *tokenizer_chat_settings(const struct tokenizer *toke
 /* A token's bytes, which may be part of a character. Empty for control tokens and ids past the vocabulary. */
 const char *tokenizer_piece(const struct tokenizer *tokenizer, uint32_t token, size_t *length);
 
+/* Whether encoding puts a space before a text, which decoding is then to take away. */
+bool tokenizer_prefixes_space(const struct tokenizer *tokenizer);
+
 /* Whether the token ends the text or the model's turn. */
 bool tokenizer_is_end(const struct tokenizer *tokenizer, uint32_t token);
 

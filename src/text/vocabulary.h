@@ -2,7 +2,9 @@
 #pragma once
 
 #include "format/gguf.h"
+#include "text/normalizer.h"
 #include "text/pretokenizer.h"
+#include "text/spelling.h"
 #include "text/tokenizer.h"
 
 #define NO_TOKEN UINT32_MAX
@@ -11,6 +13,7 @@ enum { MAX_TOKENS = 1 << 22, MAX_TOKEN_BYTES = 4096 };
 enum token_kind {
     TOKEN_UNUSED,  /* a hole, or padding */
     TOKEN_NORMAL,  /* made by merges */
+    TOKEN_BYTE,    /* SentencePiece's fallback for a character that has no token */
     TOKEN_ADDED,   /* found in the text before it is split */
     TOKEN_CONTROL, /* likewise, but only if the caller asks; never shown */
 };
@@ -19,21 +22,26 @@ struct token {
     struct span text;
     enum token_kind kind;
     bool is_end;
+    bool strips_left, strips_right; /* an added token takes the white space on that side with it */
+    bool is_normalized;             /* an added token is looked for in the normalised text */
 };
 
 struct merge {
     struct span left, right;
 };
 
-/* Normal tokens and merges are spelled in GPT-2's alphabet, which has one printable character for each byte. */
 struct vocabulary {
-    const char *path; /* for messages */
+    const char *path;       /* for messages */
+    enum alphabet alphabet; /* of the normal tokens and the merges */
     struct token *tokens;
     struct merge *merges; /* best first */
+    uint32_t *ranks;      /* in place of merges, or NULL: for each token, how late it is made, from 1 */
     uint32_t n_tokens, n_merges;
-    const struct text_family *family;
-    bool ignore_merges; /* a word that is a token becomes that token, whatever the merges would make */
-    bool compose;       /* text is normalised to NFC */
+    struct normalizer normalizer;
+    const struct text_family *family; /* the pre-tokeniser of a byte-level vocabulary */
+    struct normalizer metaspace;      /* and of a SentencePiece one, if any */
+    bool spaces_start_words;          /* with SentencePiece, nothing merges with a space to its right */
+    bool ignore_merges;               /* a word that is a token becomes that token, whatever the merges would make */
     bool add_bos;
     uint32_t bos; /* or NO_TOKEN */
     struct chat_settings chat;
@@ -57,8 +65,6 @@ static inline struct merge merge_of_line(struct span line)
 ingot_status tokenizer_create(const struct vocabulary *vocabulary, struct tokenizer **tokenizer, ingot_error *err);
 
 /* ---- For the rest of this layer ---- */
-
-ingot_status token_list_append(struct token_list *tokens, uint32_t token, ingot_error *err);
 
 /* NO_TOKEN if there is no such control token. */
 uint32_t tokenizer_control(const struct tokenizer *tokenizer, const char *text);

@@ -43,6 +43,71 @@ static ingot_status read_merges(struct arena *arena, const struct gguf *gguf, st
     return INGOT_OK;
 }
 
+/* A float's bits, turned so that a higher score is a lower number, and equal scores stay equal. */
+static uint32_t rank_of_score(double score)
+{
+    float single = (float)score + 0.0F; /* -0 becomes 0 */
+    uint32_t bits;
+    memcpy(&bits, &single, sizeof bits);
+    return MAX(single < 0 ? bits : INT32_MAX - bits, 1);
+}
+
+/* A converter that has only tokenizer.json gives every token the same score. SentencePiece numbers its tokens from the
+ * best down, so their ids then serve. */
+static ingot_status read_ranks(struct arena *arena, const struct gguf *gguf, struct vocabulary *vocabulary,
+                               ingot_error *err)
+{
+    double *scores;
+    uint32_t count;
+    TRY(gguf_numbers(arena, gguf, "tokenizer.ggml.scores", &scores, &count, err));
+    if (count != 0 && count != vocabulary->n_tokens)
+        return FAIL(err, INGOT_BAD_FILE, "%s has %u tokens and %u scores", vocabulary->path, vocabulary->n_tokens,
+                    count);
+    if (!(vocabulary->ranks = arena_alloc(arena, vocabulary->n_tokens, sizeof *vocabulary->ranks)))
+        return FAIL_NO_MEMORY(err);
+    bool scores_differ = false;
+    for (uint32_t i = 1; i < count; i++)
+        scores_differ |= scores[i] != scores[0];
+    for (uint32_t i = 0; i < vocabulary->n_tokens; i++)
+        vocabulary->ranks[i] = scores_differ ? rank_of_score(scores[i]) : i + 1;
+    return INGOT_OK;
+}
+
+static ingot_status read_sentencepiece(struct arena *arena, const struct gguf *gguf, struct vocabulary *vocabulary,
+                                       ingot_error *err)
+{
+    bool has_prefix = true;
+    TRY(settings_flag(&gguf->metadata, "tokenizer.ggml.add_space_prefix", &has_prefix, err));
+    if (json_is_true(settings_get(&gguf->metadata, "tokenizer.ggml.remove_extra_whitespaces")))
+        return FAIL(err, INGOT_UNSUPPORTED, "%s: tokenizer.ggml.remove_extra_whitespaces is not supported",
+                    vocabulary->path);
+    vocabulary->alphabet = ALPHABET_SENTENCEPIECE;
+    vocabulary->normalizer =
+        (struct normalizer){.marks_spaces = true, .prefix = has_prefix ? PREFIX_ALWAYS : PREFIX_NEVER};
+    vocabulary->add_bos = true;
+    TRY(read_tokens(arena, gguf, vocabulary, err));
+    return read_ranks(arena, gguf, vocabulary, err);
+}
+
+static ingot_status read_byte_level(struct arena *arena, const struct gguf *gguf, struct vocabulary *vocabulary,
+                                    ingot_error *err)
+{
+    const char *path = vocabulary->path, *family = NULL;
+    TRY(settings_text(&gguf->metadata, "tokenizer.ggml.pre", &family, err));
+    if (!family)
+        return FAIL(err, INGOT_UNSUPPORTED,
+                    "%s does not name its pre-tokeniser in tokenizer.ggml.pre; convert it again", path);
+    if (!(vocabulary->family = text_family_named(family)))
+        return FAIL(err, INGOT_UNSUPPORTED, "%s: pre-tokeniser \"%s\" is not supported", path, family);
+    if (json_is_true(settings_get(&gguf->metadata, "tokenizer.ggml.add_space_prefix")))
+        return FAIL(err, INGOT_UNSUPPORTED, "%s: tokenizer.ggml.add_space_prefix is not supported", path);
+    vocabulary->ignore_merges = vocabulary->family->ignore_merges;
+    vocabulary->normalizer.compose = vocabulary->family->compose;
+    vocabulary->add_bos = vocabulary->family->add_bos;
+    TRY(read_tokens(arena, gguf, vocabulary, err));
+    return read_merges(arena, gguf, vocabulary, err);
+}
+
 static ingot_status read_roles(const struct settings *metadata, struct vocabulary *vocabulary, ingot_error *err)
 {
     static const char *const end_keys[] = {"tokenizer.ggml.eos_token_id", "tokenizer.ggml.eot_token_id",
@@ -86,29 +151,17 @@ ingot_status vocabulary_from_gguf(struct arena *arena, const struct gguf *gguf, 
                                   ingot_error *err)
 {
     const struct settings *metadata = &gguf->metadata;
-    const char *path = metadata->path, *model = "none", *family = NULL;
+    const char *path = metadata->path, *model = "none";
     *vocabulary = (struct vocabulary){.path = path, .bos = NO_TOKEN};
     TRY(settings_text(metadata, "tokenizer.ggml.model", &model, err));
     if (strcmp(model, "none") == 0 || strcmp(model, "no_vocab") == 0)
         return INGOT_OK;
-    if (strcmp(model, "gpt2") != 0)
-        return FAIL(err, INGOT_UNSUPPORTED, "%s has a %s tokeniser; Ingot reads byte-level BPE", path,
-                    strcmp(model, "llama") == 0 ? "SentencePiece" : model);
-
-    TRY(settings_text(metadata, "tokenizer.ggml.pre", &family, err));
-    if (!family)
-        return FAIL(err, INGOT_UNSUPPORTED,
-                    "%s does not name its pre-tokeniser in tokenizer.ggml.pre; convert it again", path);
-    if (!(vocabulary->family = text_family_named(family)))
-        return FAIL(err, INGOT_UNSUPPORTED, "%s: pre-tokeniser \"%s\" is not supported", path, family);
-    if (json_is_true(settings_get(metadata, "tokenizer.ggml.add_space_prefix")))
-        return FAIL(err, INGOT_UNSUPPORTED, "%s: tokenizer.ggml.add_space_prefix is not supported", path);
-    vocabulary->ignore_merges = vocabulary->family->ignore_merges;
-    vocabulary->compose = vocabulary->family->compose;
-    vocabulary->add_bos = vocabulary->family->add_bos;
-
-    TRY(read_tokens(arena, gguf, vocabulary, err));
-    TRY(read_merges(arena, gguf, vocabulary, err));
+    if (strcmp(model, "gpt2") == 0)
+        TRY(read_byte_level(arena, gguf, vocabulary, err));
+    else if (strcmp(model, "llama") == 0)
+        TRY(read_sentencepiece(arena, gguf, vocabulary, err));
+    else
+        return FAIL(err, INGOT_UNSUPPORTED, "%s: tokeniser \"%s\" is not supported; Ingot reads BPE", path, model);
     TRY(read_roles(metadata, vocabulary, err));
     return read_chat_settings(arena, metadata, vocabulary, err);
 }

@@ -2,6 +2,7 @@
 #include "text/chat/chat.h"
 
 #include "base/error.h"
+#include "text/token_list.h"
 #include "text/vocabulary.h"
 
 #define TURN_START "<|im_start|>"
