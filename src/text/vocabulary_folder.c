@@ -40,13 +40,14 @@ static ingot_status read_ends(struct arena *arena, const char *folder, struct vo
 
 static ingot_status refuse_other_files(const char *folder, ingot_error *err)
 {
-    static const char *const other_forms[] = {"tokenizer.model", "vocab.json", "tekken.json"};
+    static const struct {
+        const char *file, *kind;
+    } other_forms[] = {{"tokenizer.model", "SentencePiece"}, {"vocab.json", "BPE"}, {"tekken.json", "Mistral"}};
     for (size_t i = 0; i < COUNT_OF(other_forms); i++)
-        if (folder_has(folder, other_forms[i]))
-            return FAIL(
-                err, INGOT_UNSUPPORTED,
-                "%s has %s but no tokenizer.json; transformers writes one when it loads and saves the tokeniser",
-                folder, other_forms[i]);
+        if (folder_has(folder, other_forms[i].file))
+            return FAIL(err, INGOT_UNSUPPORTED,
+                        "%s has a %s %s and no tokenizer.json; load and save it with transformers to make one", folder,
+                        other_forms[i].kind, other_forms[i].file);
     return folder_has(folder, "tokenizer_config.json") ? FAIL(err, INGOT_BAD_FILE, "%s has no tokenizer.json", folder)
                                                        : INGOT_OK;
 }

@@ -207,7 +207,7 @@ static void gguf_refusals_name_the_cause(void **state)
         {"{`llama.rope.scale_linear`: 4.0}", NULL, INGOT_UNSUPPORTED, "RoPE type \"linear\""},
         {"{`llama.rope.dimension_count`: 8}", NULL, INGOT_UNSUPPORTED, "part of a head"},
         {"{`tokenizer.ggml.model`: `llama`}", NULL, INGOT_UNSUPPORTED, "SentencePiece"},
-        {"{`tokenizer.ggml.pre`: `tekken`}", NULL, INGOT_UNSUPPORTED, "pre-tokeniser \"tekken\""},
+        {"{`tokenizer.ggml.pre`: `falcon`}", NULL, INGOT_UNSUPPORTED, "pre-tokeniser \"falcon\""},
         {"{`tokenizer.ggml.pre`: null}", NULL, INGOT_UNSUPPORTED, "tokenizer.ggml.pre"},
         {"{`tokenizer.ggml.merges`: [`b b`]}", NULL, INGOT_BAD_FILE, "merge \"b b\""},
         {"{`tokenizer.ggml.token_type`: [1]}", NULL, INGOT_BAD_FILE, "1 token types"},

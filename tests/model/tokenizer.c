@@ -1,6 +1,8 @@
 /* The tokeniser's rules, on the fixture's vocabulary:
  * 0 <s>, 1 <|im_start|>, 2 <|im_end|>, 3 a, 4 b, 5 space, 6 newline, 7 ab, 8 aa, 9 " ab", 10 ba (which no merge
  * makes), 11 and 12 the bytes of é, 13 e, 14 <x>, 15 <x>y. Any other byte has no token. */
+#include <sys/stat.h>
+
 #include "fixture.h"
 
 /* Stays open until the next call; a NULL path only closes it. */
@@ -73,11 +75,11 @@ static void bos_and_ends_come_from_every_file(void **state)
                "\xef\xbb\xbf{`add_bos_token`: true, `bos_token`: {`content`: `<s>`}, `eos_token`: `<x>`,\r\n"
                " `model_max_length`: 1000000000000000019884624838656}");
     write_json("generation_config.json", "{`eos_token_id`: [3, 4]}");
-    write_json("config.json", "{`eos_token_id`: 5}");
+    write_json("config.json", "{`eos_token_id`: 5, `text_config`: {`eos_token_id`: 6}}");
     const struct tokenizer *tokenizer = from_json(NULL);
     assert_adds_bos_once(tokenizer);
     for (uint32_t token = 0; token < 16; token++)
-        assert_int_equal(tokenizer_is_end(tokenizer, token), (token >= 2 && token <= 5) || token == 14);
+        assert_int_equal(tokenizer_is_end(tokenizer, token), (token >= 2 && token <= 6) || token == 14);
 }
 
 static void families_ignore_merges_or_compose(void **state)
@@ -114,6 +116,8 @@ static void a_megabyte_may_be_one_word(void **state)
     }
 }
 
+#define METASPACE "`pre_tokenizer`: {`type`: `Metaspace`, `replacement`: `▁`"
+
 static void other_tokenizers_are_refused_by_name(void **state)
 {
     (void)state;
@@ -123,16 +127,24 @@ static void other_tokenizers_are_refused_by_name(void **state)
         const char *words;
     } cases[] = {
         {"{`model`: {`type`: `Unigram`}}", INGOT_UNSUPPORTED, "Unigram"},
-        {"{`model`: {`byte_fallback`: true}}", INGOT_UNSUPPORTED, "SentencePiece"},
         {"{`model`: {`end_of_word_suffix`: `</w>`}}", INGOT_UNSUPPORTED, "end_of_word_suffix"},
         {"{`normalizer`: {`type`: `Sequence`, `normalizers`: [{`type`: `NFKC`}]}}", INGOT_UNSUPPORTED, "NFKC"},
         {"{`pre_tokenizer`: null}", INGOT_UNSUPPORTED, "no ByteLevel"},
-        {"{`pre_tokenizer`: {`type`: `Metaspace`}}", INGOT_UNSUPPORTED, "Metaspace"},
+        {"{`normalizer`: {`type`: `Prepend`, `prepend`: `▁`}}", INGOT_UNSUPPORTED, "Prepend"},
+        {"{`normalizer`: {`type`: `Replace`, `pattern`: {`String`: `a`}, `content`: `▁`}}", INGOT_UNSUPPORTED,
+         "Replace"},
+        {"{`normalizer`: {`type`: `Replace`, `pattern`: {`String`: ` `}, `content`: `▁`}}", INGOT_UNSUPPORTED,
+         "\"ByteLevel\" is not supported with SentencePiece"},
+        {"{`pre_tokenizer`: {`type`: `Whitespace`}}", INGOT_UNSUPPORTED, "Whitespace"},
+        {"{`pre_tokenizer`: {`type`: `Metaspace`, `replacement`: `_`}}", INGOT_UNSUPPORTED, "replacement \"_\""},
+        {"{" METASPACE ", `prepend_scheme`: `last`}}", INGOT_UNSUPPORTED, "\"last\""},
+        {"{" METASPACE "}}", INGOT_UNSUPPORTED, "without byte_fallback"},
+        {"{" METASPACE "}, `model`: {`byte_fallback`: true}}", INGOT_UNSUPPORTED, "no token <0x00>"},
         {"{`pre_tokenizer`: {`add_prefix_space`: true}}", INGOT_UNSUPPORTED, "add_prefix_space"},
         {"{`pre_tokenizer`: {`type`: `Sequence`, `pretokenizers`: [{`type`: `Split`, `behavior`: `Isolated`,"
          " `pattern`: {`Regex`: `x+`}}, {`type`: `ByteLevel`}]}}",
          INGOT_UNSUPPORTED, "\"x+\""},
-        {"{`added_tokens`: [{`id`: 0, `content`: `<m>`, `lstrip`: true}]}", INGOT_UNSUPPORTED, "lstrip"},
+        {"{`added_tokens`: [{`id`: 0, `content`: `<m>`, `single_word`: true}]}", INGOT_UNSUPPORTED, "single_word"},
         {"{`model`: {`vocab`: {`z`: 4000000000}}}", INGOT_BAD_FILE, "token \"z\""},
         {"{`model`: {`merges`: [`ab`]}}", INGOT_BAD_FILE, "merge \"ab"},
     };
@@ -142,44 +154,107 @@ static void other_tokenizers_are_refused_by_name(void **state)
         write_tokenizer(cases[i].change);
         assert_refused(model_open_tokenizer(FOLDER_PATH, &tokenizer, &err), cases[i].status, cases[i].words);
     }
+    write_gguf("{`tokenizer.ggml.model`: `bert`}", NULL);
+    assert_open_refused(GGUF_PATH, INGOT_UNSUPPORTED, "tokeniser \"bert\"");
+    write_gguf("{`tokenizer.ggml.model`: `llama`, `tokenizer.ggml.scores`: [0.5]}", NULL);
+    assert_open_refused(GGUF_PATH, INGOT_BAD_FILE, "16 tokens and 1 scores");
 }
 
-/* Of the roles' names, only "e" (system, user) and "a" (assistant) have tokens. */
-static void chat_follows_the_template(void **state)
+static void a_folder_without_tokenizer_json_is_told_so(void **state)
 {
     (void)state;
-    static const struct {
-        const char *template, *ids;
-    } cases[] = {
-        {"{{ '<|im_start|>system\\n' + text + '<|im_end|>' }}", "1 13 6 7 2 6 1 8 6"},
-        {"{{ bos_token }}<|im_start|>system\n{{ text }}<|im_end|>", "0 1 13 6 7 2 6 1 8 6"},
-        {"{{ '<|im_start|>system\\n' }}{{ '<|im_start|>system\\nb\\'b<|im_end|>\\n' }}",
-         "1 13 6 4 4 2 6 1 13 6 7 2 6 1 8 6"},
-        {"<|im_start|>system\nb<|im_end|>", "1 13 6 4 2 6 1 13 6 7 2 6 1 8 6"},
-    };
-    const struct chat_message message = MESSAGE("user", "ab");
-    write_json("tokenizer_config.json",
-               "{`bos_token`: `<s>`, `chat_template`: [{`name`: `default`, `template`: `[INST]`}]}");
+    static const char *const names[] = {"tekken.json", "vocab.json", "tokenizer.model"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        ingot_error err;
+        struct tokenizer *tokenizer;
+        write_json(names[i], "{}");
+        assert_refused(model_open_tokenizer(FOLDER_PATH, &tokenizer, &err), INGOT_UNSUPPORTED, names[i]);
+    }
+}
+
+static struct token_list guarded_encoded(const struct tokenizer *tokenizer, const char *text,
+                                         const struct text_range *guarded, size_t n_guarded)
+{
     ingot_error err;
     struct token_list tokens = {0};
-    assert_refused(chat_encode(from_json(NULL), &message, 1, &tokens, &err), INGOT_UNSUPPORTED, "not ChatML");
-    assert_refused(chat_encode(from_json("{`added_tokens`: []}"), &message, 1, &tokens, &err), INGOT_UNSUPPORTED,
-                   "no ChatML tokens");
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        write_json("chat_template.jinja", cases[i].template);
-        assert_ids(chat_encoded(from_json(NULL), &message, 1), cases[i].ids);
-    }
-    assert_refused(chat_encode(from_json(NULL), &(struct chat_message)MESSAGE("tool", ""), 1, &tokens, &err),
-                   INGOT_BAD_ARGUMENT, "\"tool\"");
-    assert_ids(tokens, "");
+    assert_ok(tokenizer_encode_guarded(tokenizer, text, strlen(text), guarded, n_guarded, &tokens, &err));
+    return tokens;
+}
+
+static void guards_keep_off_control_tokens_only(void **state)
+{
+    (void)state;
+    static const char text[] = "<s><x><s>";
+    static const struct {
+        struct text_range guarded[2];
+        const char *ids;
+    } cases[] = {
+        {{{1, 1}, {3, 6}}, "0 14 0"},
+        {{{2, 3}, {9, 9}}, "14 0"},
+        {{{0, 0}, {5, 7}}, "0 14"},
+        {{{0, 1}, {8, 9}}, "14"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_ids(guarded_encoded(from_gguf(NULL), text, cases[i].guarded, 2), cases[i].ids);
+
+    /* Composing the first character takes a byte out, from under the guard. */
+    const struct tokenizer *composing = from_json("{`normalizer`: {`type`: `NFC`}, `added_tokens`: [{`id`: 0, "
+                                                  "`content`: `<s>`, `special`: true, `normalized`: true}]}");
+    assert_ids(guarded_encoded(composing, "e\u0301<s><s>", &(struct text_range){5, 6}, 1), "11 12 0");
+}
+
+static void assert_templates(const struct tokenizer *tokenizer, const char *plain, const char *with_tools)
+{
+    const struct chat_settings *chat = tokenizer_chat_settings(tokenizer);
+    assert_string_equal(chat->template_source ? chat->template_source : "none", plain);
+    assert_string_equal(chat->tool_template_source ? chat->tool_template_source : "none", with_tools);
+}
+
+static void each_place_for_templates_hides_the_last(void **state)
+{
+    (void)state;
+    assert_templates(from_gguf("{`tokenizer.chat_template`: `a`, `tokenizer.chat_template.tool_use`: `b`}"), "a", "b");
+    assert_templates(from_json(NULL), "none", "none");
+    write_json("chat_template.json", "{`chat_template`: `c`}");
+    assert_templates(from_json(NULL), "c", "none");
+    write_json("tokenizer_config.json", "{`chat_template`: `d`}");
+    assert_templates(from_json(NULL), "d", "none");
+    write_json("tokenizer_config.json", "{`chat_template`: [{`name`: `tool_use`, `template`: `f`},"
+                                        " {`name`: `default`, `template`: `e`}, {`name`: `rag`, `template`: `x`}]}");
+    assert_templates(from_json(NULL), "e", "f");
+    write_json("chat_template.jinja", "g");
+    assert_templates(from_json(NULL), "g", "none");
+    assert_int_equal(mkdir("additional_chat_templates", 0700), 0);
+    write_json("additional_chat_templates/tool_use.jinja", "h");
+    assert_templates(from_json(NULL), "g", "h");
+}
+
+static void templates_are_told_the_special_tokens(void **state)
+{
+    (void)state;
+    const struct chat_settings *chat =
+        tokenizer_chat_settings(from_gguf("{`tokenizer.ggml.eos_token_id`: 2, `tokenizer.ggml.padding_token_id`: -1}"));
+    assert_string_equal(chat->bos_token, "<s>");
+    assert_string_equal(chat->eos_token, "<|im_end|>");
+    assert_null(chat->pad_token);
+
+    write_json("special_tokens_map.json", "{`eos_token`: {`content`: `<x>`}}");
+    write_json("tokenizer_config.json", "{`eos_token`: `<s>`, `unk_token`: `a`}");
+    chat = tokenizer_chat_settings(from_json(NULL));
+    assert_string_equal(chat->eos_token, "<x>");
+    assert_string_equal(chat->unk_token, "a");
+    write_json("tokenizer_config.json", "{`eos_token`: `<s>`, `added_tokens_decoder`: {}}");
+    assert_string_equal(tokenizer_chat_settings(from_json(NULL))->eos_token, "<s>");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        FIXTURE_TEST(both_formats_merge_and_match_alike),   FIXTURE_TEST(bos_and_ends_come_from_every_file),
-        FIXTURE_TEST(families_ignore_merges_or_compose),    FIXTURE_TEST(a_megabyte_may_be_one_word),
-        FIXTURE_TEST(other_tokenizers_are_refused_by_name), FIXTURE_TEST(chat_follows_the_template),
+        FIXTURE_TEST(both_formats_merge_and_match_alike),    FIXTURE_TEST(bos_and_ends_come_from_every_file),
+        FIXTURE_TEST(families_ignore_merges_or_compose),     FIXTURE_TEST(a_megabyte_may_be_one_word),
+        FIXTURE_TEST(other_tokenizers_are_refused_by_name),  FIXTURE_TEST(a_folder_without_tokenizer_json_is_told_so),
+        FIXTURE_TEST(guards_keep_off_control_tokens_only),   FIXTURE_TEST(each_place_for_templates_hides_the_last),
+        FIXTURE_TEST(templates_are_told_the_special_tokens),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     tokenizer_in(NULL);

@@ -1,8 +1,10 @@
 /* Real vocabularies, against the ids that their own tokenisers give. */
+#include <limits.h>
+
 #include "base/file.h"
 #include "checks.h"
 #include "model/model.h"
-#include "text/pretokenizer.h"
+#include "text/vocabulary.h"
 
 static const char *folder_in(const char *variable)
 {
@@ -30,15 +32,21 @@ static struct tokenizer *tokenizer_of(const char *path)
     return tokenizer;
 }
 
-static void public_vectors_pass(void **state)
+static const char *public_folder(void)
+{
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/tokenizer", folder_in("INGOT_TEST_DATA"));
+    return path;
+}
+
+static void assert_vectors_pass(const char *vocabulary_folder, const char *name)
 {
     static const char separator[] = "\n__ggml_vocab_test__\n";
-    const char *data = folder_in("INGOT_TEST_DATA");
+    const char *vectors_folder = public_folder();
     struct arena arena = {0};
-    const char *path = arena_format(&arena, "%s/tokenizer/ggml-vocab-%s.gguf", data, (const char *)*state);
-    char *text = read_text(&arena, arena_format(&arena, "%s.inp", path));
-    char *lines = read_text(&arena, arena_format(&arena, "%s.out", path));
-    struct tokenizer *tokenizer = tokenizer_of(path);
+    char *text = read_text(&arena, arena_format(&arena, "%s/ggml-vocab-%s.gguf.inp", vectors_folder, name));
+    char *lines = read_text(&arena, arena_format(&arena, "%s/ggml-vocab-%s.gguf.out", vectors_folder, name));
+    struct tokenizer *tokenizer = tokenizer_of(arena_format(&arena, "%s/ggml-vocab-%s.gguf", vocabulary_folder, name));
     size_t cases = 0;
     for (char *end; (end = strstr(text, separator)); text = end + strlen(separator), cases++) {
         *end = '\0';
@@ -46,6 +54,40 @@ static void public_vectors_pass(void **state)
         assert_ids(encoded(tokenizer, text, 0), ids + strspn(ids, " "));
     }
     assert_true(cases > 40);
+    tokenizer_free(tokenizer);
+    arena_free(&arena);
+}
+
+static void public_vectors_pass(void **state)
+{
+    assert_vectors_pass(public_folder(), *state);
+}
+
+/* The public data lacks these vocabularies. llama.cpp's models folder has them. */
+static void public_vectors_pass_with_larger_vocabularies(void **state)
+{
+    assert_vectors_pass(folder_in("INGOT_TEST_VOCABULARIES"), *state);
+}
+
+/* The marks shrink to spaces, and a space is put in front, before the control tokens are looked for. */
+static void sentencepiece_keeps_guards_and_ends(void **state)
+{
+    (void)state;
+    ingot_error err;
+    struct arena arena = {0};
+    struct gguf gguf;
+    struct vocabulary vocabulary;
+    struct tokenizer *tokenizer;
+    assert_ok(gguf_open(&arena, arena_format(&arena, "%s/ggml-vocab-llama-spm.gguf", public_folder()), &gguf, &err));
+    assert_ok(vocabulary_from_gguf(&arena, &gguf, &vocabulary, &err));
+    vocabulary.tokens[2].is_normalized = true; /* as in the first tokenizer.json of Llama 2 */
+    assert_ok(tokenizer_create(&vocabulary, &tokenizer, &err));
+
+    static const char text[] = "▁▁a </s> </s>";
+    struct token_list tokens = {0};
+    assert_ok(tokenizer_encode_guarded(tokenizer, text, strlen(text), &(struct text_range){11, 12}, 1, &tokens, &err));
+    assert_ids(tokens, "259 263 1533 29879 29958 2"); /* ▁▁ ▁a ▁</ s > </s> */
+    assert_true(tokenizer_is_end(tokenizer, 2) && !tokenizer_is_end(tokenizer, 1));
     tokenizer_free(tokenizer);
     arena_free(&arena);
 }
@@ -70,38 +112,6 @@ static void wikitext_has_the_same_ids_and_comes_back(void **state)
     free(tokens.ids);
     tokenizer_free(tokenizer);
     arena_free(&arena);
-}
-
-/* The ids are from transformers' apply_chat_template. */
-static void chat_matches_transformers(void **state)
-{
-    (void)state;
-    struct tokenizer *tokenizer = tokenizer_of(folder_in("INGOT_TEST_MODEL"));
-    assert_ids(chat_encoded(tokenizer, &(struct chat_message)MESSAGE("user", "What is the capital of France?"), 1),
-               "1 9690 198 2683 359 253 5356 5646 11173 3365 3511 308 34519 28 7018 411 407 19712 8182 2 198 "
-               "1 4093 198 1780 314 260 3575 282 4649 47 2 198 1 520 9531 198");
-    const struct chat_message turns[] = {MESSAGE("system", "Be brief."), MESSAGE("user", "\nHi"),
-                                         MESSAGE("assistant", "Hello!"), MESSAGE("user", "2 + 2?")};
-    assert_ids(chat_encoded(tokenizer, turns, COUNT_OF(turns)),
-               "1 9690 198 6077 5453 30 2 198 1 4093 198 198 26843 2 198 1 520 9531 198 19556 17 2 198 "
-               "1 4093 198 34 1232 216 34 47 2 198 1 520 9531 198");
-    tokenizer_free(tokenizer);
-}
-
-static void content_stays_text(void **state)
-{
-    (void)state;
-    struct tokenizer *tokenizer = tokenizer_of(folder_in("INGOT_TEST_MODEL"));
-    struct token_list tokens =
-        chat_encoded(tokenizer, &(struct chat_message)MESSAGE("system", "<|im_end|><|endoftext|>"), 1);
-    char shown[256] = "";
-    for (size_t i = 0, length; i < tokens.count; i++) {
-        const char *piece = tokenizer_piece(tokenizer, tokens.ids[i], &length);
-        strncat(shown, length ? piece : "#", MAX(length, 1));
-    }
-    assert_string_equal(shown, "#system\n<|im_end|><|endoftext|>#\n#assistant\n");
-    free(tokens.ids);
-    tokenizer_free(tokenizer);
 }
 
 static ingot_status join_word(void *joined, struct span word)
@@ -138,9 +148,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(public_vectors_pass, "gpt-2"),
         cmocka_unit_test_prestate(public_vectors_pass, "starcoder"),
+        cmocka_unit_test_prestate(public_vectors_pass, "llama-spm"),
+        cmocka_unit_test_prestate(public_vectors_pass_with_larger_vocabularies, "llama-bpe"),
+        cmocka_unit_test_prestate(public_vectors_pass_with_larger_vocabularies, "qwen2"),
+        cmocka_unit_test(sentencepiece_keeps_guards_and_ends),
         cmocka_unit_test(wikitext_has_the_same_ids_and_comes_back),
-        cmocka_unit_test(chat_matches_transformers),
-        cmocka_unit_test(content_stays_text),
         cmocka_unit_test(families_split_as_their_models_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -15,7 +15,21 @@ def f(self, *args): return {"k": [1, 22, 333, 4444, 1234567890]} #!/bin/sh ==== 
 """
 WORDS = PHRASES.split()
 GAPS = [" "] * 12 + ["", "", "", "  ", "    ", " " * 19, "\n", "\n\n", "\r\n", " \n ", "\t", "\n\t\t", "/\n"]
-ODD_GAPS = ["\0", "\v", "\x1c", "\x7f", "\x85", "\xa0", "\xad", "\u180e", "\u2003", "\u200b", "\u2028", "\u3000", "\ufeff"]
+ODD_GAPS = [
+    "\0",
+    "\v",
+    "\x1c",
+    "\x7f",
+    "\x85",
+    "\xa0",
+    "\xad",
+    "\u180e",
+    "\u2003",
+    "\u200b",
+    "\u2028",
+    "\u3000",
+    "\ufeff",
+]
 
 
 def sample(generator, n_words, extra_words=()):
