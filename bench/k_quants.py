@@ -15,9 +15,10 @@ Bytes = NDArray[np.uint8]
 
 
 def q4_k_m_type(name: str, columns: int, layers: int, tied: bool) -> Type:
-    """llama-quantize's choice for a matrix of a dense Llama smaller than 70B."""
+    """llama-quantize's choice for a matrix that it quantises, unless the model is a 70B or has just 8 experts."""
     match name.removesuffix(".weight").split("."):
-        case ["blk", number, "attn_v" | "ffn_down"]:  # in the first and last eighths, and each third layer between
+        case ["blk", number, "attn_v" | "attn_qkv" | "ffn_down" | "ffn_down_exps" | "ffn_down_shexp"]:
+            # In the first and last eighths, and each third layer between.
             layer, first, last = int(number), layers // 8, 7 * layers // 8
             finer = not first <= layer < last or (layer - first) % 3 == 2
         case parts:

@@ -23,7 +23,7 @@ struct collector {
 static void name_role(const struct plan *plan, const struct op *op, ingot_op_profile *named)
 {
     const char *name = op->weight ? op->weight->name : plan->buffers[op->out == NO_BUFFER ? op->in[0] : op->out].name;
-    const char *suffix = strrchr(name, '.');
+    const char *suffix = strstr(name, ".weight");
     size_t end = suffix ? (size_t)(suffix - name) : strlen(name), start = end;
     while (start > 0 && name[start - 1] != '.')
         start--;

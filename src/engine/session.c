@@ -122,6 +122,11 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
     session->info.device = device_describe(device);
     TRY(session_capacity(&session->model->info, &session->info.device, options, &session->capacity, err));
     session->info.context = session->capacity.context;
+    const struct model *model = session->model->inner;
+    if (model->context_bound && session->info.context > model->max_context)
+        return FAIL(err, INGOT_UNSUPPORTED,
+                    "this model's %s is not supported, which limits the context to %" PRIu32 " tokens",
+                    model->context_bound, model->max_context);
 
     TRY(reserve_sequences(session, MAX(options->sequences, 1), err));
     TRY(block_pool_init(&session->pool, session->capacity.blocks, err));

@@ -40,8 +40,10 @@ static ingot_status build_plan(struct source *source, const struct architecture 
                                ingot_error *err)
 {
     struct config config;
-    TRY(config_read(source, architecture->gguf_pairing, &config, err));
+    TRY(config_read(source, architecture->conventions, &config, err));
     model->trained_context = config.context;
+    model->max_context = config.bound.positions;
+    model->context_bound = config.bound.cause;
     return plan_build(source, &config, architecture->write, &model->plan, err);
 }
 
@@ -58,7 +60,7 @@ static ingot_status read_model(struct arena *arena, const char *path, struct mod
     TRY(note_origin(&source, &model->plan, err));
 
     bool is_gguf = source.format == SOURCE_GGUF;
-    model->architecture = architecture->name;
+    model->architecture = source.architecture;
     model->format = is_gguf ? "GGUF" : "safetensors";
     model->tensors = source.table.tensors;
     model->n_tensors = source.table.count;

@@ -9,6 +9,8 @@ struct model {
     const char *format;       /* "GGUF" or "safetensors" */
     struct plan plan;
     uint32_t trained_context;
+    uint32_t max_context;
+    const char *context_bound;    /* what the plan lacks past that; NULL if there is no such limit */
     const struct tensor *tensors; /* each that the plan uses, once */
     size_t n_tensors;
     struct tokenizer *tokenizer;       /* NULL if the model comes without a vocabulary */
