@@ -3,8 +3,8 @@ set(processor_mains mover.c compute.c compute.c compute.c fetcher.c)
 set(shared_sources
     start.c job.c noc.c ring.c feed.c operands.c hub.c column.c
     units/dst.c units/unpack.c units/matrix.c units/vector.c units/pack.c
-    ops/rows.c ops/norm.c ops/matmul.c ops/blocked.c ops/expand.c ops/elementwise.c ops/rope.c
-    ops/append.c ops/gang.c ops/attend.c ops/merge.c ops/emit.c)
+    ops/rows.c ops/norm.c ops/streamed.c ops/matmul.c ops/blocked.c ops/expand.c ops/elementwise.c ops/rope.c
+    ops/append.c ops/gang.c ops/attend.c ops/merge.c ops/convolve.c ops/delta_rule.c ops/route.c ops/experts.c ops/emit.c)
 list(TRANSFORM processor_mains PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)
 list(TRANSFORM shared_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/kernels/)
 tensix_program(resident MAINS ${processor_mains} SOURCES ${shared_sources})
@@ -12,7 +12,7 @@ tensix_program(resident MAINS ${processor_mains} SOURCES ${shared_sources})
 add_dependencies(ingot_objects resident_program)
 set_source_files_properties(${resident_TABLE} TARGET_DIRECTORY ingot_objects PROPERTIES GENERATED TRUE)
 target_sources(ingot_objects PRIVATE
-    backend.c bare_link.c card.c checks.c doorbell.c elf_image.c examine.c fusion.c grid.c hang.c link_sim.c link_tt.c
+    backend.c bare_link.c bounds.c card.c checks.c doorbell.c elf_image.c examine.c fusion.c grid.c hang.c link_sim.c link_tt.c
     link_ttsim.c loader.c pack.c parcels.c placement.c profile.c queue.c schedule.c step.c storage.c tilize.c upload.c
     driver/host_memory.c driver/kmd.c driver/mmio.c driver/power.c driver/system.c
     ${resident_TABLE})

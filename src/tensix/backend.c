@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "tensix/bounds.h"
 #include "tensix/device.h"
 #include "tensix/loader.h"
 #include "tensix/tensix.h"
@@ -61,7 +62,7 @@ static ingot_status check_plan(const struct device *device, const struct plan *p
     if (bytes > device->info.memory_bytes)
         return FAIL(err, INGOT_NO_MEMORY, "the weights take %.1f GB, and the card has %.1f", (double)bytes / 1e9,
                     (double)device->info.memory_bytes / 1e9);
-    return check_schedulable(plan, err);
+    return check_bounds(plan, err);
 }
 
 static ingot_status load_from(struct tensix *tensix, struct pack *pack, const struct capacity *capacity,
@@ -80,6 +81,9 @@ static ingot_status load(struct device *device, const struct plan *plan, const s
 {
     struct tensix *tensix = (struct tensix *)device;
     tensix->plan = plan;
+    tensix->first_spare_slot = capacity->slots;
+    for (uint32_t i = 0; i < plan->n_ops; i++)
+        tensix->has_state |= op_state_values(&plan->ops[i]) > 0;
     TRY(check_plan(device, plan, err));
     struct pack pack;
     ingot_status status = pack_open(plan, tensix->pack_folder, tensix->card.grid.n_banks, tensix->threads,

@@ -18,6 +18,10 @@ struct tensix {
     uint32_t released;  /* phases since the cores started */
     enum mode mode;     /* of the last step */
     bool fetches_ahead; /* the cores are fetching the weights of another step in that mode */
+    bool has_state;     /* the plan has */
+    bool cut_a_run;     /* the last piece ended within a sequence's rows, */
+    uint32_t last_slot; /* and left its state here */
+    uint32_t first_spare_slot;
     bool hung;
 };
 

@@ -3,6 +3,14 @@
 
 #include "model/plan.h"
 
+static inline bool is_product(const struct op *op)
+{
+    return op->kind == OP_MATMUL || op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS;
+}
+
+/* Two products to the experts of one route, their SwiGLU, and its product back from those experts. */
+bool starts_experts(const struct plan *plan, uint32_t op);
+
 /* Two matmuls of one input, and the SwiGLU of their products, which nothing else reads. */
 bool starts_swiglu(const struct plan *plan, uint32_t op);
 

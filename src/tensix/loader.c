@@ -45,7 +45,7 @@ static ingot_status load_image(struct card *card, const ingot_program_image *sou
 {
     struct elf_image image;
     TRY(elf_parse(source->elf, source->size, &image, err));
-    struct region slot = {L1_CODE(source->processor), L1_CODE_BYTES};
+    struct region slot = {L1_CODE(source->processor), L1_CODE_BYTES(source->processor)};
     for (uint32_t i = 0; i < image.n_segments; i++) {
         const struct elf_segment *segment = &image.segments[i];
         if (segment->file_bytes > 0 && !region_holds(slot, segment->address, segment->file_bytes))

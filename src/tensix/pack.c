@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/replacement.h"
+#include "tensix/fusion.h"
 
 enum { SEAL_BYTES = sizeof(uint64_t), SAMPLE_BYTES = 256 };
 
@@ -34,7 +35,7 @@ static uint64_t key_of(const struct plan *plan, uint32_t n_banks)
     uint64_t key = hash_bytes(0, whole, sizeof whole);
     for (uint32_t op = 0; op < plan->n_ops; op++) {
         const struct tensor *weight = plan->ops[op].weight;
-        if (plan->ops[op].kind != OP_MATMUL)
+        if (!is_product(&plan->ops[op]))
             continue;
         uint32_t shape[] = {op, weight->type, weight->rows, weight->columns};
         key = hash_bytes(key, shape, sizeof shape);
@@ -108,7 +109,7 @@ void pack_close(struct pack *pack)
 
 static bool is_packed(const struct pack *pack, size_t index)
 {
-    return pack->parcels.plan->ops[pack->parcels.list[index].op].kind == OP_MATMUL;
+    return is_product(&pack->parcels.plan->ops[pack->parcels.list[index].op]);
 }
 
 ingot_status pack_cut(struct pack *pack, const struct plan *plan, const struct storage *storage, ingot_error *err)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "tensix/fusion.h"
 
 enum {
     PARCEL_BYTES = 256 << 10,
@@ -12,7 +13,7 @@ enum {
 /* The shape of an op's parcels, but for its last ones. */
 static struct parcel full_parcel(const struct op *op, const struct stored *stored)
 {
-    if (op->kind == OP_MATMUL || op->kind == OP_ROPE)
+    if (is_product(op) || op->kind == OP_ROPE)
         return (struct parcel){.stripes = MAX(PARCEL_BYTES / stored->stripe_bytes, 1), .bytes = stored->stripe_bytes};
     return (struct parcel){.stripes = TABLE_STRIPES, .bytes = PARCEL_BYTES / TABLE_STRIPES};
 }
@@ -58,12 +59,12 @@ void parcels_tilize(const struct parcels *parcels, size_t index, uint8_t *out)
     const struct parcel *parcel = &parcels->list[index];
     const struct op *op = &parcels->plan->ops[parcel->op];
     uint32_t rows = parcel->bytes / TILE_ROW_BYTES;
-    if (op->kind != OP_MATMUL && op->kind != OP_ROPE) {
+    if (!is_product(op) && op->kind != OP_ROPE) {
         tilize_table(op->weight, parcel->first_stripe, parcel->offset / TILE_ROW_BYTES, rows, (float *)out);
         return;
     }
     for (uint32_t i = 0; i < parcel->stripes; i++, out += parcel->bytes) {
-        if (op->kind == OP_MATMUL)
+        if (is_product(op))
             tilize_matrix(op->weight, parcels->storage->ops[parcel->op].encoding, parcel->first_stripe + i, out);
         else
             tilize_angles(op->rope, rows, parcel->first_stripe + i, (float *)out);

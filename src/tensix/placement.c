@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "tensix/fusion.h"
 #include "tensix/protocol/ops.h"
 
 enum {
@@ -25,6 +26,14 @@ struct placer {
     struct core_layout common;
     uint64_t end; /* of the L1 that both modes leave alone */
 };
+
+static bool has_experts(const struct plan *plan)
+{
+    for (uint32_t i = 0; i < plan->n_ops; i++)
+        if (plan->ops[i].routing)
+            return true;
+    return false;
+}
 
 /* ---- L1 ---- */
 
@@ -76,7 +85,7 @@ static uint32_t least_weight_bytes(const struct placer *p)
 {
     uint32_t bytes = item_bytes(WEIGHTS_INT8, ITEM_TILES);
     for (uint32_t i = 0; i < p->plan->n_ops; i++)
-        if (p->plan->ops[i].kind == OP_MATMUL)
+        if (is_product(&p->plan->ops[i]))
             bytes = MAX(bytes, item_bytes(p->placement->storage.ops[i].encoding.format, ITEM_TILES));
     return 4 * bytes;
 }
@@ -88,6 +97,7 @@ static uint64_t cut_mode_l1(struct placer *p, enum mode mode)
     const struct schedule *schedule = &p->placement->schedules[mode];
     uint64_t end = p->end;
     layout->values = take(&end, schedule->l1_bytes);
+    layout->roster = take(&end, has_experts(p->plan) ? sizeof(struct roster) : 0);
     layout->rings[RING_TILES] = take(&end, TILE_RING_BYTES);
     uint32_t expanded = mode == WIDE ? EXPANDED_RING_BYTES : 0;
     uint64_t besides_bulk = end + RESULT_RING_BYTES + (uint64_t)EXPANDERS * expanded + least_weight_bytes(p);
@@ -182,7 +192,7 @@ static void cut_host_memory(struct placer *p)
 static ingot_status schedule_modes(struct placer *p, ingot_error *err)
 {
     struct placement *placement = p->placement;
-    bool may_be_wide = p->capacity->rows > TILE_SIDE && placement->n_cores == p->grid->n_cores;
+    bool may_be_wide = p->capacity->rows > TILE_SIDE && placement->n_cores == p->grid->n_cores && !has_experts(p->plan);
     for (enum mode mode = 0; mode <= (may_be_wide ? WIDE : NARROW); mode++) {
         TRY(schedule_plan(p->plan, &placement->storage, &p->common, mode, &placement->schedules[mode], err));
         /* It goes to the card in whole words. */

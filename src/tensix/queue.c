@@ -29,15 +29,18 @@ static const struct stored *stored_for(const struct queue_source *source, const 
 
 static struct descriptor describe_norm(const struct queue_source *source, const struct task *task)
 {
+    const struct tensor *gamma = task->source->weight;
+    bool is_by_head = gamma->columns < source->plan->buffers[task->source->out].width;
     struct norm norm = {
         .out = value_of(source, task->out),
         .in = value_of(source, task->in[0]),
         .tiles = task->out->tiles,
         .summed = value_of(source, task->in[1]),
-        .summed_tiles = task->in[1]->tiles,
+        .summed_tiles = is_by_head ? gamma->columns / TILE_SIDE : task->in[1]->tiles,
         .is_squared = task->in[1] != task->in[0],
+        .is_by_head = is_by_head,
         .gamma = stored_for(source, task)->stripes,
-        .inverse_width = bits_of_float(1.0F / (float)task->source->weight->columns),
+        .inverse_width = bits_of_float(1.0F / (float)gamma->columns),
         .epsilon = bits_of_float(task->source->epsilon),
     };
     return norm_encode(DO_NORM, norm);
@@ -61,12 +64,51 @@ static struct descriptor describe_matmul(const struct queue_source *source, cons
     return matmul_encode(op, matmul);
 }
 
+static struct descriptor describe_experts(const struct queue_source *source, const struct task *task)
+{
+    const struct routing *routing = task->source->routing;
+    struct descriptor whole = describe_matmul(source, task, task->op);
+    struct matmul matmul = matmul_decode(&whole);
+    uint32_t *inner_tiles = task->op == DO_TO_EXPERTS ? &matmul.out_tiles : &matmul.in_tiles;
+    uint32_t expert_tiles = task->op == DO_TO_EXPERTS ? stored_for(source, task)->count / routing->experts
+                                                      : task->source->weight->columns / TILE_SIDE;
+    matmul.experts = (uint16_t)routing->experts;
+    matmul.most_calls = (uint16_t)(*inner_tiles / expert_tiles);
+    *inner_tiles = expert_tiles;
+    return matmul_encode(task->op, matmul);
+}
+
+static struct descriptor describe_delta_rule(const struct queue_source *source, const struct task *task)
+{
+    const struct delta_rule *rule = task->source->delta_rule;
+    struct delta_step step = {
+        .out = value_of(source, task->out),
+        .in = value_of(source, task->in[0]),
+        .times = value_of(source, task->in[1]),
+        .strengths = value_of(source, task->in[2]),
+        .rates = stored_for(source, task)->stripes,
+        .states = stored_for(source, task)->states,
+        .key_heads = (uint16_t)rule->key_heads,
+        .value_heads = (uint16_t)rule->value_heads,
+        .key_tiles = (uint8_t)(rule->key_size / TILE_SIDE),
+        .value_tiles = (uint8_t)(rule->value_size / TILE_SIDE),
+        .is_tiled = rule->is_tiled,
+        .epsilon = bits_of_float(task->source->epsilon),
+        .key_size = bits_of_float((float)rule->key_size),
+    };
+    return delta_step_encode(DO_DELTA_RULE, step);
+}
+
 static struct descriptor describe(const struct queue_source *source, const struct task *task)
 {
     if (task->op == DO_NORM)
         return describe_norm(source, task);
     if (task->op == DO_MATMUL || task->op == DO_BLOCKED_MATMUL)
         return describe_matmul(source, task, task->op);
+    if (task->op == DO_TO_EXPERTS || task->op == DO_FROM_EXPERTS)
+        return describe_experts(source, task);
+    if (task->op == DO_DELTA_RULE)
+        return describe_delta_rule(source, task);
     struct value out = value_if_any(source, task->out);
     struct value a = value_if_any(source, task->in[0]);
     struct value b = value_if_any(source, task->in[1]);
@@ -82,14 +124,23 @@ static struct descriptor describe(const struct queue_source *source, const struc
     case DO_SQUARES:
         return squares_encode(DO_SQUARES, (struct squares){out, a, tiles});
     case DO_ELEMENTWISE:
-        return elementwise_encode(DO_ELEMENTWISE, (struct elementwise){out, a, b, tiles, task->variant});
+        return elementwise_encode(DO_ELEMENTWISE, (struct elementwise){out, a, b, tiles, task->variant, stored_for(source, task)->stripes});
     case DO_ROPE: {
-        enum pairing pairing = task->source->rope->pairing == ROPE_HALVES ? PAIR_HALVES : PAIR_ADJACENT;
-        return rotation_encode(DO_ROPE, (struct rotation){out, a, b, tiles, task->in[1]->tiles, pairing});
+        const struct rope *rope = task->source->rope;
+        enum pairing pairing = rope->pairing == ROPE_HALVES ? PAIR_HALVES : PAIR_ADJACENT;
+        return rotation_encode(DO_ROPE, (struct rotation){out, a, b, tiles, rope->head_size / TILE_SIDE, task->in[1]->tiles, pairing});
     }
     case DO_APPEND:
         return append_encode(DO_APPEND,
                              (struct append){a, source->storage->caches[task->source->cache], task->variant});
+    case DO_CONVOLVE: {
+        const struct stored *stored = stored_for(source, task);
+        return convolution_encode(DO_CONVOLVE, (struct convolution){out, a, tiles, task->source->weight->rows, stored->stripes, stored->states});
+    }
+    case DO_ROUTE: {
+        const struct routing *routing = task->source->routing;
+        return route_encode(DO_ROUTE, (struct route){a, routing->experts, routing->used, routing->renormalises});
+    }
     default:
         return emit_encode(DO_EMIT, (struct emit){a, source->plan->buffers[source->plan->logits].width});
     }
@@ -141,17 +192,24 @@ static void enqueue_attention(const struct queue_source *source, const struct co
     }
 }
 
-static void enqueue_own_tiles(const struct queue_source *source, const struct core_layout *layout,
-                              const struct task *task, struct queue *queue)
+static bool has_share(const struct core_layout *layout, const struct crew *crew, const struct task *task)
+{
+    const struct crew *narrow = &layout->crews[NARROW];
+    if (task->op == DO_DELTA_RULE)
+        return layout->self < MIN(narrow->members, task->out->tiles);
+    if (crew->member >= crew->members || (is_expander(crew) && task->op != DO_BLOCKED_MATMUL))
+        return false;
+    const struct slot *owned = task->out ? task->out : task->in[0];
+    return task->op == DO_ROUTE || own_share(crew, owned->value, owned->tiles).count > 0;
+}
+
+static void enqueue_share(const struct queue_source *source, const struct core_layout *layout,
+                          const struct task *task, struct queue *queue)
 {
     const struct crew *crew = &layout->crews[task->is_head ? NARROW : source->mode];
-    const struct slot *owned = task->op == DO_APPEND || task->op == DO_EMIT ? task->in[0] : task->out;
-    if (crew->member >= crew->members || own_share(crew, owned->value, owned->tiles).count == 0)
-        return;
-    if (!is_expander(crew))
-        enqueue(queue, describe(source, task), task);
-    else if (task->op == DO_BLOCKED_MATMUL)
-        enqueue(queue, describe_matmul(source, task, DO_EXPAND), task);
+    bool expands = is_expander(crew) && task->op == DO_BLOCKED_MATMUL;
+    if (has_share(layout, crew, task))
+        enqueue(queue, expands ? describe_matmul(source, task, DO_EXPAND) : describe(source, task), task);
 }
 
 size_t most_descriptors(const struct queue_source *source, const struct core_layout *layout)
@@ -176,7 +234,7 @@ ingot_status queue_fill(const struct queue_source *source, const struct core_lay
     for (uint32_t phase = 1; phase < source->schedule->n_phases; phase++) {
         uint32_t before = queue->count;
         for (; task < end && task->phase == phase; task++)
-            (is_attention(task) ? enqueue_attention : enqueue_own_tiles)(source, layout, task, queue);
+            (is_attention(task) ? enqueue_attention : enqueue_share)(source, layout, task, queue);
         if (queue->count == 0)
             enqueue(queue, (struct descriptor){.op = DO_NOTHING}, NULL);
         if (queue->count > before)

@@ -8,8 +8,6 @@
 #include "tensix/fusion.h"
 #include "tensix/protocol/ops.h"
 
-enum { MAX_TASKS_PER_OP = 4 }; /* its own two, and a pick for each input */
-
 struct scheduler {
     struct schedule *schedule;
     const struct plan *plan;
@@ -80,13 +78,17 @@ static void await_own_tiles(struct scheduler *s, const struct slot *slot, uint32
         await_everywhere(s, slot);
 }
 
+static void note_read(struct scheduler *s, struct slot *slot)
+{
+    if (slot)
+        (slot->whole ? slot->whole : slot)->last_read = s->phase;
+}
+
 static struct slot *add_task(struct scheduler *s, enum descriptor_op op, uint32_t variant, struct slot *out,
                              struct slot *a, struct slot *b)
 {
-    if (a)
-        (a->whole ? a->whole : a)->last_read = s->phase;
-    if (b)
-        (b->whole ? b->whole : b)->last_read = s->phase;
+    note_read(s, a);
+    note_read(s, b);
     s->schedule->tasks[s->schedule->n_tasks++] = (struct task){op, variant, s->op, out, {a, b}, s->phase, s->in_head};
     return out;
 }
@@ -113,7 +115,7 @@ static struct slot *schedule_norm(struct scheduler *s, struct slot *in)
 {
     uint32_t first = in->value.first_member;
     struct slot *summed = in;
-    if (is_wide(s->crew)) {
+    if (is_wide(s->crew) && s->op->weight->columns == s->plan->buffers[s->op->out].width) {
         await_own_tiles(s, in, first);
         summed = add_task(s, DO_SQUARES, 0, new_slot(s, MIN(in->tiles, s->crew->members), first, FORM_PLAIN), in, NULL);
     }
@@ -132,9 +134,19 @@ static struct slot *schedule_elementwise(struct scheduler *s, enum formula formu
     return add_task(s, DO_ELEMENTWISE, formula, new_slot(s, a->tiles, first, form), a, b);
 }
 
+static struct slot *schedule_gate(struct scheduler *s, struct slot *a, struct slot *b)
+{
+    if (s->plan->buffers[s->op->in[1]].width > 1)
+        return schedule_elementwise(s, FORMULA_GATE, form_for(s, s->op), a, b);
+    await_everywhere(s, b);
+    await_own_tiles(s, a, a->value.first_member);
+    struct slot *out = new_slot(s, a->tiles, a->value.first_member, form_for(s, s->op));
+    return add_task(s, DO_ELEMENTWISE, FORMULA_GATE_BY_ONE, out, a, b);
+}
+
 /* Cores that are free in this phase come first, since it lasts as long as its busiest. Then those that have streamed
  * least: fetchers run ahead over several ops, so it is the running totals that must be even. */
-static uint32_t deal_stripes(struct scheduler *s, const struct stored *stored, uint32_t tiles, uint32_t matrices)
+static uint32_t deal_stripes(struct scheduler *s, const struct stored *stored, uint32_t tiles, uint32_t stripes_each)
 {
     enum { PHASE_WEIGHT = 1 << 12 };
     uint32_t members = s->crew->members;
@@ -146,7 +158,7 @@ static uint32_t deal_stripes(struct scheduler *s, const struct stored *stored, u
     uint32_t first = idlest_start(loads, members, tiles, follows_banks ? stored->stripes.first_bank : 0,
                                   follows_banks ? n_banks : 1);
     for (uint32_t member = 0; member < members; member++) {
-        uint64_t bytes = (uint64_t)share_of(first, tiles, member, members).count * stored->stripe_bytes * matrices;
+        uint64_t bytes = (uint64_t)share_of(first, tiles, member, members).count * stored->stripe_bytes * stripes_each;
         s->in_phase[member] += bytes;
         s->streamed[member] += bytes;
     }
@@ -167,18 +179,32 @@ static struct slot *divide_output(struct scheduler *s, const struct stored *stor
     return part;
 }
 
+/* A value as matmuls want it, ready for them to gather. */
+static struct slot *operand_of(struct scheduler *s, struct slot *in)
+{
+    if (!in->operand)
+        in->operand = schedule_elementwise(s, FORMULA_COPY, operand_form(s->crew), in, NULL);
+    await_everywhere(s, in->operand);
+    return in->operand;
+}
+
+/* What the op after the product in hand adds to it, if that can be its ending. */
+static struct slot *addend_of(struct scheduler *s)
+{
+    const struct op *add = s->op + 1;
+    return starts_add(s->plan, index_of(s, s->op)) ? value_of(s, add->in[add->in[0] == s->op->out]) : NULL;
+}
+
 /* Takes in the ops that are joined to it or can be its ending, and leaves the last of them in hand. */
 static struct slot *schedule_matmul(struct scheduler *s, struct slot *in)
 {
     uint32_t index = index_of(s, s->op);
     const struct stored *stored = &s->storage->ops[index];
     bool is_gate = starts_swiglu(s->plan, index) && stored[0].encoding.format == stored[1].encoding.format;
-    enum ending ending = is_gate ? ENDING_SWIGLU : starts_add(s->plan, index) ? ENDING_ADD : ENDING_NONE;
-    const struct op *last = s->op + (is_gate ? 2 : ending == ENDING_ADD ? 1 : stored->joined);
-    struct slot *addend = ending == ENDING_ADD ? value_of(s, last->in[last->in[0] == s->op->out]) : NULL;
-    if (!in->operand)
-        in->operand = schedule_elementwise(s, FORMULA_COPY, operand_form(s->crew), in, NULL);
-    await_everywhere(s, in->operand);
+    struct slot *addend = addend_of(s);
+    enum ending ending = is_gate ? ENDING_SWIGLU : addend ? ENDING_ADD : ENDING_NONE;
+    const struct op *last = s->op + (is_gate ? 2 : addend ? 1 : stored->joined);
+    struct slot *operand = operand_of(s, in);
     if (addend)
         await_everywhere(s, addend);
     uint32_t tiles = 0;
@@ -186,9 +212,53 @@ static struct slot *schedule_matmul(struct scheduler *s, struct slot *in)
         tiles += stored[i].count;
     struct slot *out = new_slot(s, tiles, deal_stripes(s, stored, tiles, is_gate ? 2 : 1),
                                 stored->joined ? FORM_PLAIN : form_for(s, last));
-    add_task(s, is_wide(s->crew) ? DO_BLOCKED_MATMUL : DO_MATMUL, ending, out, in->operand, addend);
+    add_task(s, is_wide(s->crew) ? DO_BLOCKED_MATMUL : DO_MATMUL, ending, out, operand, addend);
     out = divide_output(s, stored, out);
     s->op = last;
+    return out;
+}
+
+/* Takes in all the ops that starts_experts means, and an ending. Tiles follow the banks, if an expert has a multiple
+ * of their number. */
+static struct slot *schedule_experts(struct scheduler *s, struct slot *in)
+{
+    const struct routing *routing = s->op->routing;
+    const struct stored *gate = &s->storage->ops[index_of(s, s->op)], *down = gate + 3;
+    struct slot *operand = operand_of(s, in);
+    uint32_t tiles = most_calls(s->crew, routing->experts, routing->used) * (gate->count / routing->experts);
+    uint32_t first = deal_stripes(s, gate, routing->used * (gate->count / routing->experts), 2);
+    struct slot *inner = add_task(s, DO_TO_EXPERTS, ENDING_SWIGLU, new_slot(s, tiles, first, FORM_SHRUNK), operand, NULL);
+
+    s->op += 3;
+    struct slot *addend = addend_of(s);
+    const struct op *last = s->op + (addend != NULL);
+    end_phase(s);
+    tiles = down->count / routing->experts;
+    struct slot *out = new_slot(s, tiles, deal_stripes(s, down, tiles, routing->used), form_for(s, last));
+    add_task(s, DO_FROM_EXPERTS, addend ? ENDING_ADD : ENDING_NONE, out, inner, addend);
+    s->op = last;
+    return out;
+}
+
+/* In a wide step a team's first rows need the last of the team before. */
+static struct slot *schedule_convolution(struct scheduler *s, struct slot *in)
+{
+    if (is_wide(s->crew))
+        await_everywhere(s, in);
+    await_own_tiles(s, in, in->value.first_member);
+    return add_task(s, DO_CONVOLVE, 0, new_slot(s, in->tiles, in->value.first_member, form_for(s, s->op)), in, NULL);
+}
+
+static struct slot *schedule_delta_rule(struct scheduler *s, struct slot *in)
+{
+    struct slot *times = value_of(s, s->op->in[1]), *strengths = value_of(s, s->op->in[2]);
+    await_everywhere(s, in);
+    await_everywhere(s, times);
+    await_everywhere(s, strengths);
+    note_read(s, strengths);
+    struct slot *out = add_task(s, DO_DELTA_RULE, 0, new_slot(s, tiles_of(s, s->op->out), 0, FORM_PLAIN), in, times);
+    s->schedule->tasks[s->schedule->n_tasks - 1].in[2] = strengths;
+    out->scattered = true;
     return out;
 }
 
@@ -198,7 +268,7 @@ static void schedule_angles(struct scheduler *s, const struct op *turn)
     s->op = turn;
     s->rope = turn->rope;
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a RoPE op has one
-    s->rope_angles = schedule_embed(s, KEY_POSITION, s->rope->head_size / TILE_SIDE);
+    s->rope_angles = schedule_embed(s, KEY_POSITION, s->rope->turned / TILE_SIDE);
     s->op = in_hand;
 }
 
@@ -261,6 +331,19 @@ static struct slot *schedule_op(struct scheduler *s)
         return NULL;
     case OP_ATTENTION:
         return schedule_attention(s, a);
+    case OP_BIAS:
+        return schedule_elementwise(s, FORMULA_BIAS, form_for(s, s->op), a, NULL);
+    case OP_GATE:
+        return schedule_gate(s, a, value_of(s, s->op->in[1]));
+    case OP_CONVOLUTION:
+        return schedule_convolution(s, a);
+    case OP_DELTA_RULE:
+        return schedule_delta_rule(s, a);
+    case OP_ROUTE:
+        await_everywhere(s, a);
+        return add_task(s, DO_ROUTE, 0, NULL, a, NULL);
+    case OP_TO_EXPERTS:
+        return schedule_experts(s, a);
     default:
         return schedule_elementwise(s, s->op->kind == OP_ADD ? FORMULA_ADD : FORMULA_SWIGLU, form_for(s, s->op), a,
                                     value_of(s, s->op->in[1]));
@@ -323,42 +406,6 @@ static void assign_addresses(struct schedule *schedule)
 }
 
 /* ---- The whole ---- */
-
-static ingot_status check_op(const struct plan *plan, const struct op *op, ingot_error *err)
-{
-    if (op->kind == OP_ROPE) {
-        uint32_t unit = op->rope->pairing == ROPE_HALVES ? 2 * TILE_SIDE : TILE_SIDE;
-        if (op->rope->head_size % unit != 0)
-            return FAIL(err, INGOT_UNSUPPORTED, "RoPE on Tensix needs a head size that is a multiple of %u, not %u",
-                        unit, op->rope->head_size);
-    }
-    if (op->kind == OP_ATTENTION) {
-        if (!(op->scale > 0))
-            return FAIL(err, INGOT_UNSUPPORTED, "attention on Tensix needs a scale above zero, not %g", op->scale);
-        const struct cache *cache = &plan->caches[op->cache];
-        uint32_t group = plan->buffers[op->out].width / cache->head_size / cache->kv_heads;
-        if (group > MAX_GROUP)
-            return FAIL(err, INGOT_UNSUPPORTED, "attention on Tensix takes up to %d heads for each KV head, not %u",
-                        MAX_GROUP, group);
-    }
-    return INGOT_OK;
-}
-
-ingot_status check_schedulable(const struct plan *plan, ingot_error *err)
-{
-    for (uint32_t i = 0; i < plan->n_caches; i++) {
-        uint32_t size = plan->caches[i].head_size;
-        if (size % TILE_SIDE != 0 || size > MAX_HEAD_TILES * TILE_SIDE)
-            return FAIL(err, INGOT_UNSUPPORTED,
-                        "attention on Tensix needs a head size that is a multiple of %d, up to %d, not %u", TILE_SIDE,
-                        MAX_HEAD_TILES * TILE_SIDE, size);
-    }
-    for (uint32_t i = 0; i < plan->n_ops; i++)
-        TRY(check_op(plan, &plan->ops[i], err));
-    if (plan->n_ops >= UINT16_MAX / MAX_TASKS_PER_OP - 1)
-        return FAIL(err, INGOT_UNSUPPORTED, "a plan of %u ops has more phases than Tensix counts", plan->n_ops);
-    return INGOT_OK;
-}
 
 ingot_status schedule_plan(const struct plan *plan, const struct storage *storage, const struct core_layout *layout,
                            enum mode mode, struct schedule *schedule, ingot_error *err)

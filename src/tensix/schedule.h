@@ -4,6 +4,8 @@
 
 #include "tensix/storage.h"
 
+enum { MAX_TASKS_PER_OP = 4 }; /* its own two, and a pick for each input */
+
 /* Each task's output is a new value, so nothing is overwritten while another core may be reading it. */
 struct slot {
     struct value value;
@@ -20,7 +22,7 @@ struct task {
     enum descriptor_op op;
     uint32_t variant;        /* the embedding's key, the formula, the ending, or the part of the cache */
     const struct op *source; /* the first that it stands for; NULL for the emitting of logits */
-    const struct slot *out, *in[2];
+    const struct slot *out, *in[MAX_OP_INPUTS];
     uint32_t phase;
     bool is_head;
 };
@@ -32,9 +34,6 @@ struct schedule {
     uint32_t n_phases;
     uint64_t l1_bytes; /* that the values take; their addresses count from 0 */
 };
-
-/* Refuses, by name, what the kernels cannot run. */
-ingot_status check_schedulable(const struct plan *plan, ingot_error *err);
 
 /* Of the layout, only the banks and the crews matter. Free the schedule also on failure. */
 ingot_status schedule_plan(const struct plan *plan, const struct storage *storage, const struct core_layout *layout,

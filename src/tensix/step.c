@@ -7,15 +7,20 @@
 #include "tensix/device.h"
 #include "tensix/protocol/emit.h"
 
-/* Rows from `first` that one wide piece could take: those of one sequence, as far as their logits can be picked. */
+static bool keeps_state(const struct tensix *tensix, const struct row *row)
+{
+    return tensix->has_state && row->end_slot != NO_SLOT;
+}
+
+/* Rows from `first` that one wide piece could take: those of one sequence, as far as the record has room. */
 static uint32_t wide_rows(const struct tensix *tensix, const struct step *step, uint32_t first)
 {
     const struct core_layout *layout = tensix_layout(tensix);
     uint32_t most = layout->modes[WIDE].n_phases > 0 ? MIN(step->n_rows - first, most_rows(&layout->crews[WIDE])) : 0;
     const struct row *rows = step->rows + first;
     uint32_t count = 0;
-    for (uint32_t picked = 0; count < most && rows[count].blocks == rows[0].blocks; count++)
-        if ((picked += rows[count].wants_logits) > MAX_PICKED)
+    for (uint32_t picked = 0, stops = 1; count < most && rows[count].blocks == rows[0].blocks; count++)
+        if ((picked += rows[count].wants_logits) > MAX_PICKED || (stops += keeps_state(tensix, &rows[count])) > MAX_STOPS)
             break;
     return count > TILE_SIDE ? count : 0;
 }
@@ -41,6 +46,14 @@ static struct step take_piece(const struct tensix *tensix, struct step *rest)
     return piece;
 }
 
+/* The one that the last piece did not end in. */
+static uint32_t spare_slot(const struct tensix *tensix)
+{
+    return tensix->first_spare_slot + (tensix->last_slot == tensix->first_spare_slot);
+}
+
+_Static_assert(ZERO_STATE == NO_SLOT, "a row's slot goes into the record as it is");
+
 uint32_t tensix_write_record(struct tensix *tensix, const struct step *piece)
 {
     struct step_record *record = tensix_record(tensix);
@@ -53,10 +66,13 @@ uint32_t tensix_write_record(struct tensix *tensix, const struct step *piece)
         record->words[i] = row->token;
         if (row->wants_logits)
             record->picked[record->n_picked++] = (uint16_t)i;
+        if (keeps_state(tensix, row) || (tensix->has_state && i + 1 == piece->n_rows))
+            record->stops[record->n_stops++] = (struct stop){i, keeps_state(tensix, row) ? row->end_slot : spare_slot(tensix)};
         if (i + 1 < piece->n_rows && row[1].blocks == row->blocks)
             continue;
         uint32_t blocks = row->position / BLOCK_POSITIONS + 1;
-        record->runs[record->n_runs++] = (struct run){first, i + 1 - first, piece->rows[first].position, words};
+        uint32_t slot = first == 0 && tensix->cut_a_run ? tensix->last_slot : piece->rows[first].start_slot;
+        record->runs[record->n_runs++] = (struct run){first, i + 1 - first, piece->rows[first].position, words, slot};
         memcpy(record->words + words, row->blocks, blocks * sizeof *row->blocks);
         words += blocks;
         first = i + 1;
@@ -102,7 +118,13 @@ ingot_status tensix_run_piece(struct tensix *tensix, struct step *rest, ingot_er
     if (tensix->hung)
         return FAIL(err, INGOT_DEVICE, "the device hung in an earlier step");
     struct step piece = take_piece(tensix, rest);
-    TRY(tensix_run_record(tensix, tensix_write_record(tensix, &piece), err));
+    uint32_t record_bytes = tensix_write_record(tensix, &piece);
+    tensix->cut_a_run = false;
+    TRY(tensix_run_record(tensix, record_bytes, err));
+    const struct step_record *record = tensix_record(tensix);
+    tensix->cut_a_run = tensix->has_state && rest->n_rows > 0 && rest->rows[0].blocks == rest->rows[-1].blocks;
+    if (tensix->cut_a_run)
+        tensix->last_slot = record->stops[record->n_stops - 1].slot;
     collect_results(tensix, &piece);
     return INGOT_OK;
 }

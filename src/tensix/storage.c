@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "tensix/fusion.h"
 #include "tensix/grid.h"
+#include "tensix/protocol/convolution.h"
+#include "tensix/protocol/delta_rule.h"
 
 enum { MIB = 1 << 20 };
 
@@ -70,7 +72,7 @@ static void place_matrix(struct planner *p, const struct plan *plan, uint32_t in
                                    DIV_UP(plan->ops[index + i].weight->rows, TILE_SIDE),
                                    bytes,
                                    whole->encoding,
-                                   whole[i].joined};
+                                   .joined = whole[i].joined};
     }
 }
 
@@ -80,7 +82,7 @@ static void place_weights(struct planner *p, const struct plan *plan, const stru
         p->storage->ops[i].encoding = encodings[i];
     for (uint32_t i = 0; i < plan->n_ops; i += 1 + p->storage->ops[i].joined) {
         const struct tensor *weight = plan->ops[i].weight;
-        if (plan->ops[i].kind == OP_MATMUL)
+        if (is_product(&plan->ops[i]))
             place_matrix(p, plan, i);
         else if (weight)
             reserve(p, &p->storage->ops[i], weight->columns, (uint64_t)weight->rows * TILE_ROW_BYTES);
@@ -95,7 +97,7 @@ static void place_angles(struct planner *p, const struct plan *plan, uint32_t co
         while (plan->ops[first].rope != rope)
             first++;
         if (rope && first == i)
-            reserve(p, &p->storage->ops[i], rope->head_size, (uint64_t)context * TILE_ROW_BYTES);
+            reserve(p, &p->storage->ops[i], rope->turned, (uint64_t)context * TILE_ROW_BYTES);
         else if (rope)
             p->storage->ops[i].stripes = p->storage->ops[first].stripes;
     }
@@ -113,6 +115,27 @@ static void place_caches(struct planner *p, const struct plan *plan, uint32_t po
     }
 }
 
+static struct state_shape state_shape_of(const struct op *op)
+{
+    const struct delta_rule *rule = op->delta_rule;
+    if (op->kind == OP_DELTA_RULE)
+        return delta_rule_state(rule->value_heads * rule->value_size / TILE_SIDE, rule->key_size / TILE_SIDE);
+    return convolution_state(DIV_UP(op->weight->columns, TILE_SIDE), op->weight->rows);
+}
+
+static void place_states(struct planner *p, const struct plan *plan, uint32_t slots)
+{
+    for (uint32_t i = 0; i < plan->n_ops; i++) {
+        if (op_state_values(&plan->ops[i]) == 0)
+            continue;
+        struct state_shape shape = state_shape_of(&plan->ops[i]);
+        struct states *states = &p->storage->ops[i].states;
+        /* Capped as the blocks are. */
+        *states = (struct states){(uint32_t)p->end, MIN((uint64_t)slots + SPARE_SLOTS, INT32_MAX / shape.stripes)};
+        p->end += states_bytes(states->slots, shape, p->n_banks);
+    }
+}
+
 ingot_status storage_plan(const struct plan *plan, const struct capacity *capacity, uint32_t n_banks,
                           const struct encoding *encodings, struct storage *storage, ingot_error *err)
 {
@@ -125,6 +148,7 @@ ingot_status storage_plan(const struct plan *plan, const struct capacity *capaci
     place_angles(&p, plan, capacity->context);
     uint64_t constants = p.end;
     place_caches(&p, plan, capacity->blocks);
+    place_states(&p, plan, capacity->slots);
     if (p.end > BANK_BYTES)
         return FAIL(err, INGOT_NO_MEMORY, "the weights need %llu MiB and the cache %llu MiB of a DRAM bank that has %u",
                     (unsigned long long)DIV_UP(constants, MIB), (unsigned long long)DIV_UP(p.end - constants, MIB),

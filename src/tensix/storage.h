@@ -1,14 +1,19 @@
-/* What lies where in DRAM: each op's constants, then RoPE's angles, then the caches. Every bank is cut the same way. */
+/* What lies where in DRAM: each op's constants, then RoPE's angles, then the caches and the states. Every bank is cut the same way. */
 #pragma once
 
 #include "model/backend.h"
+#include "tensix/protocol/states.h"
 #include "tensix/tilize.h"
+
+/* Besides the engine's slots: for where a step is cut into pieces, which take them by turns. */
+enum { SPARE_SLOTS = 2 };
 
 struct stored {
     struct stripes stripes;
     uint32_t count, stripe_bytes; /* no stripes if the op has no constants, or shares an earlier op's */
     struct encoding encoding;     /* matmul */
     uint32_t joined;              /* matmul: how many of the next ops' stripes go on from these, as one matrix */
+    struct states states;
 };
 
 struct storage {

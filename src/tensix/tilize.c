@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/conveyor.h"
+#include "tensix/fusion.h"
 
 enum { ITEM_VALUES = ITEM_TILES * TILE_SIDE, CACHE_LINE_BYTES = 64, ROWS_AHEAD = 16 };
 enum { FP16_MAGNITUDE = 0x7FFF, FP16_MANTISSA_BITS = 10, FP16_INFINITY = 0x7C00, FP16_TOP_EXPONENT = 15 };
@@ -312,7 +313,7 @@ static void choose_for_op(void *context, size_t op, void *slot)
 {
     (void)slot;
     const struct choice *choice = context;
-    if (choice->plan->ops[op].kind == OP_MATMUL)
+    if (is_product(&choice->plan->ops[op]))
         choice->encodings[op] = choose_encoding(choice->plan->ops[op].weight, choice->values_matter);
 }
 
@@ -393,12 +394,12 @@ void tilize_angles(const struct rope *rope, uint32_t positions, uint32_t stripe,
 {
     double cosine[TILE_SIDE], sine[TILE_SIDE], step_cosine[TILE_SIDE], step_sine[TILE_SIDE];
     bool wants_sine[TILE_SIDE];
-    uint32_t pairs = rope->head_size / 2;
+    uint32_t pairs = rope->turned / 2;
     for (uint32_t i = 0; i < TILE_SIDE; i++) {
         uint32_t column = stripe * TILE_SIDE + i;
         double frequency = rope->frequencies[rope->pairing == ROPE_HALVES ? column % pairs : column / 2];
         wants_sine[i] = rope->pairing == ROPE_HALVES ? column >= pairs : column % 2;
-        cosine[i] = 1;
+        cosine[i] = rope->magnitude;
         sine[i] = 0;
         step_cosine[i] = cos(frequency);
         step_sine[i] = sin(frequency);

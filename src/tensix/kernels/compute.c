@@ -9,6 +9,10 @@ static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
     [DO_EXPAND] = expand_compute,   [DO_ELEMENTWISE] = elementwise_compute,
     [DO_ROPE] = rope_compute,       [DO_APPEND] = append_compute,
     [DO_ATTEND] = attend_compute,   [DO_MERGE] = merge_compute,
+    [DO_CONVOLVE] = convolve_compute,
+    [DO_DELTA_RULE] = delta_rule_compute,
+    [DO_TO_EXPERTS] = to_experts_compute,
+    [DO_FROM_EXPERTS] = from_experts_compute,
 };
 
 static void start_step(void)

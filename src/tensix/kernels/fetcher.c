@@ -5,9 +5,6 @@
 #include "tensix/kernels/ring.h"
 #include "tensix/protocol/ops.h"
 
-static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
-    [DO_NORM] = norm_fetch, [DO_MATMUL] = matmul_fetch, [DO_EXPAND] = expand_fetch};
-
 enum { LOW_WATER_BYTES = 64 << 10 };
 
 static uint32_t restarts;
@@ -59,6 +56,36 @@ void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t 
     flights[issued++ % WEIGHT_TAGS].passed = ring_ends[ring].place.passed;
 }
 
+static uint32_t routes_passed; /* since the restart */
+
+static void pass_route(const struct descriptor *descriptor)
+{
+    (void)descriptor;
+    routes_passed++;
+}
+
+bool await_route(void)
+{
+    streams = true;
+    fence();
+    if (mailbox->routes_done != routes_passed)
+        land_all_but(0);
+    WAIT_UNTIL(has_reached(mailbox->routes_done, routes_passed) || must_restart());
+    fence();
+    return !must_restart();
+}
+
+static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
+    [DO_NORM] = norm_fetch,
+    [DO_MATMUL] = matmul_fetch,
+    [DO_EXPAND] = expand_fetch,
+    [DO_ELEMENTWISE] = elementwise_fetch,
+    [DO_CONVOLVE] = convolve_fetch,
+    [DO_ROUTE] = pass_route,
+    [DO_TO_EXPERTS] = to_experts_fetch,
+    [DO_FROM_EXPERTS] = from_experts_fetch,
+};
+
 /* One step's weights. False if there is no more to fetch: all are kept, or a descriptor is refused. */
 static bool fetch_step(enum mode mode)
 {
@@ -86,7 +113,7 @@ void kernel_main(void)
         rings_restart(mode);
         for (enum ring_id id = 0; id < RING_COUNT; id++)
             mailbox->rings[id].pushed = mailbox->rings[id].popped = 0;
-        mailbox->accepted = mailbox->verdict = 0;
+        mailbox->accepted = mailbox->verdict = mailbox->routes_done = routes_passed = 0;
         mailbox->restarts_done = ++restarts;
         for (is_first_step = true; fetch_step(mode);)
             is_first_step = false;

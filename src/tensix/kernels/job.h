@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tensix/kernels/noc.h"
+#include "tensix/protocol/states.h"
 
 /* The one in hand. The fetcher has a scope of its own, far ahead, and no job. */
 extern struct job job;
@@ -29,6 +30,25 @@ static inline volatile struct job_times *job_times(void)
 static inline uint32_t job_bytes(void)
 {
     return job.strips * STRIP_BYTES;
+}
+
+/* Those of a step's rows that are in this core's tiles. */
+struct row_range {
+    uint32_t first, end;
+};
+
+static inline struct row_range team_rows(uint32_t n_rows)
+{
+    uint32_t first = here.crew->team * job.strips * STRIP_ROWS;
+    return (struct row_range){first, MIN(n_rows, first + job.strips * STRIP_ROWS)};
+}
+
+/* Mover: a stripe of a state. A slot that is not there is refused, and the last, a spare, stands in for it. */
+static inline struct remote in_state(struct states states, struct state_shape shape, uint32_t slot, uint32_t stripe)
+{
+    if (slot >= states.slots)
+        refuse(REFUSED_WINDOW);
+    return in_bank(state_place(states, shape, slot < states.slots ? slot : states.slots - 1, stripe, core->n_banks));
 }
 
 /* Of a core's `index`th own tile. */

@@ -4,7 +4,7 @@
 ENTRY(kernel_entry)
 
 MEMORY {
-    code (rx) : ORIGIN = L1_CODE(PROCESSOR), LENGTH = L1_CODE_BYTES
+    code (rx) : ORIGIN = L1_CODE(PROCESSOR), LENGTH = L1_CODE_BYTES(PROCESSOR)
     local (rw) : ORIGIN = LOCAL_RAM, LENGTH = LOCAL_RAM_BYTES
 }
 

@@ -20,12 +20,17 @@ static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
     [DO_APPEND] = append_move,
     [DO_ATTEND] = attend_move,
     [DO_MERGE] = merge_move,
+    [DO_CONVOLVE] = convolve_move,
+    [DO_DELTA_RULE] = delta_rule_move,
+    [DO_ROUTE] = route_move,
+    [DO_TO_EXPERTS] = to_experts_move,
+    [DO_FROM_EXPERTS] = from_experts_move,
     [DO_EMIT] = emit_move,
 };
 
 enum {
     STARTS_EARLY =
-        1 << DO_NORM | 1 << DO_MATMUL | 1 << DO_BLOCKED_MATMUL | 1 << DO_EXPAND | 1 << DO_ATTEND | 1 << DO_MERGE
+        1 << DO_NORM | 1 << DO_MATMUL | 1 << DO_BLOCKED_MATMUL | 1 << DO_EXPAND | 1 << DO_ATTEND | 1 << DO_MERGE | 1 << DO_DELTA_RULE | 1 << DO_ROUTE | 1 << DO_TO_EXPERTS | 1 << DO_FROM_EXPERTS
 };
 
 static uint32_t phases_before_step;

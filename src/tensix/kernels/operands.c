@@ -42,6 +42,15 @@ void take_tile(uint32_t dst, struct value value, uint32_t tile)
         take_fed_tile(dst);
 }
 
+void take_row(uint32_t dst)
+{
+    unpack_inputs_at(take_block(RING_WEIGHTS, TILE_ROW_BYTES), FP32_AS_TF32);
+    unpack_rows_apart(0, 2);
+    dst_claim(UNIT_MATRIX);
+    if (ON_MATH)
+        matrix_broadcast(dst, 2, 0);
+}
+
 /* The packer rounds to eight bits and the matrix unit then drops one, so half of that one is added first. */
 static void prepare_form(uint32_t dst, uint32_t strips, enum form form)
 {

@@ -30,6 +30,9 @@ void give_back_after_turn(uint32_t rings);
 void take_fed_tile(uint32_t dst);
 void take_tile(uint32_t dst, struct value value, uint32_t tile);
 
+/* The next block of weights is 32 fp32 numbers. Cuts them to 11 bits, and puts them in every row of a strip. */
+void take_row(uint32_t dst);
+
 /* From Dst to the core's `index`th own tile of a value, in that value's form. */
 void put_tile(struct value value, uint32_t index, uint32_t dst);
 

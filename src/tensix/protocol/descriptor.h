@@ -17,6 +17,11 @@ enum descriptor_op {
     DO_APPEND,
     DO_ATTEND,
     DO_MERGE,
+    DO_CONVOLVE,
+    DO_DELTA_RULE,
+    DO_ROUTE,
+    DO_TO_EXPERTS,
+    DO_FROM_EXPERTS,
     DO_EMIT,
     DESCRIPTOR_OP_COUNT,
 };
@@ -115,6 +120,15 @@ static inline enum refusal plain_check(const struct scope *scope, struct value v
 {
     REQUIRE(value.form == FORM_PLAIN, REFUSED_FLAG);
     return output_check(scope, value, tiles);
+}
+
+/* The run of a value's tiles that starts with one. */
+static inline struct value value_from(const struct crew *crew, struct value value, uint32_t tile)
+{
+    uint32_t place = value.first_member + tile;
+    value.address += place / crew->members * bytes_in_form(value.form, crew->tile_bytes);
+    value.first_member = (uint16_t)(place % crew->members);
+    return value;
 }
 
 /* ---- Constants in DRAM ---- */

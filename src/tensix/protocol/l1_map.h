@@ -14,8 +14,14 @@
 #define LOCAL_RAM_BYTES 0x1000
 
 /* Processor B always starts at 0; the loader moves the others' reset addresses to their slots. */
-#define L1_CODE_BYTES 0x6000
-#define L1_CODE(processor) ((processor)*L1_CODE_BYTES)
+#define L1_CODE(processor)                        \
+    ((processor) == PROCESSOR_MOVER     ? 0       \
+     : (processor) == PROCESSOR_UNPACK  ? 0x7800  \
+     : (processor) == PROCESSOR_MATH    ? 0xD800  \
+     : (processor) == PROCESSOR_PACK    ? 0x14400 \
+     : (processor) == PROCESSOR_FETCHER ? 0x1A000 \
+                                        : L1_MAILBOX)
+#define L1_CODE_BYTES(processor) (L1_CODE((processor) + 1) - L1_CODE(processor))
 
 #define L1_MAILBOX 0x1E000   /* struct mailbox */
 #define L1_CONSTANTS 0x1E200 /* struct constants */

@@ -129,6 +129,7 @@ struct mode_layout {
     uint32_t n_descriptors; /* in this core's queue */
     uint32_t queue;
     struct region values;
+    struct region roster; /* if the plan has experts */
     struct region rings[RING_COUNT];
 };
 
@@ -136,7 +137,7 @@ struct core_layout {
     uint32_t self; /* this core's index, which is its place in the narrow crew; it is near bank self % n_banks */
     uint32_t n_banks;
     struct region record, times;                /* in L1, the same on every core */
-    struct region weights, caches;              /* in DRAM, the same in every bank */
+    struct region weights, caches;              /* in DRAM, the same in every bank; states count as caches */
     struct region results;                      /* in host memory */
     uint32_t host_low, host_high;               /* where host memory starts, behind the PCIe tile */
     uint32_t grid_first, grid_last, grid_cores; /* the rectangle that a multicast covers */

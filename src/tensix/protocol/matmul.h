@@ -16,7 +16,12 @@ struct matmul {
     struct matrix matrices[2];
     uint32_t out_tiles, in_tiles;
     uint16_t format, ending;
-    uint32_t kept; /* DO_MATMUL: how many of the core's own tiles have their weights in L1 for good */
+    union {
+        uint32_t kept; /* DO_MATMUL: how many of the core's own tiles have their weights in L1 for good */
+        struct {
+            uint16_t experts, most_calls; /* see experts.h: in the matrices, and on a roster */
+        };
+    };
 };
 
 DESCRIPTOR_CODEC(matmul)
@@ -55,37 +60,38 @@ static inline bool has_expanded_rings(const struct mode_layout *mode)
            rings[1].address == rings[0].address + EXPANDED_RING_BYTES;
 }
 
-static inline enum refusal matmul_room_check(const struct scope *scope, const struct descriptor *descriptor,
-                                             const struct matmul *matmul)
+/* Of all but the last word, for matrices that are `experts` times as tall as the output. */
+static inline enum refusal product_check(const struct scope *scope, const struct matmul *matmul, uint32_t experts)
 {
-    const struct mode_layout *mode = scope->mode;
-    bool is_blocked = descriptor->op != DO_MATMUL;
-    REQUIRE(is_blocked == is_wide(scope->crew), REFUSED_FLAG);
-    REQUIRE(
-        ring_takes(mode->rings[RING_WEIGHTS], matrix_count(matmul) * item_bytes(matmul->format, ITEM_TILES)) &&
-            ring_takes(mode->rings[RING_BULK], bytes_in_form(matmul->in.form, ITEM_TILES * scope->crew->tile_bytes)),
-        REFUSED_BLOCK_SIZE);
-    REQUIRE(matmul->kept <= own_share(scope->crew, matmul->out, matmul->out_tiles).count &&
-                (uint64_t)matmul->kept * matrix_count(matmul) * stripe_bytes(matmul->format, matmul->in_tiles) <=
-                    mode->rings[RING_KEPT].bytes,
-            REFUSED_WINDOW);
-    REQUIRE(!is_blocked || (has_expanded_rings(mode) && ring_takes(mode->rings[RING_RESULTS], EXPANDED_ITEM_BYTES)),
+    const struct region *rings = scope->mode->rings;
+    REQUIRE(matmul->format < WEIGHT_FORMAT_COUNT && matmul->ending < ENDING_COUNT, REFUSED_FLAG);
+    CHECK(output_check(scope, matmul->out, matmul->out_tiles));
+    CHECK(output_check(scope, matmul->in, matmul->in_tiles));
+    REQUIRE(matmul->in.form != FORM_PLAIN, REFUSED_FLAG);
+    REQUIRE(matmul->format != WEIGHTS_INT4_NESTED || matmul->in_tiles % ITEM_TILES == 0, REFUSED_BLOCK_SIZE);
+    if (matmul->ending == ENDING_ADD)
+        CHECK(plain_check(scope, matmul->addend, matmul->out_tiles));
+    for (uint32_t i = 0; i < matrix_count(matmul); i++)
+        CHECK(stripes_check(scope, matmul->matrices[i].stripes, experts * matmul->out_tiles,
+                            stripe_bytes(matmul->format, matmul->in_tiles)));
+    REQUIRE(ring_takes(rings[RING_WEIGHTS], matrix_count(matmul) * item_bytes(matmul->format, ITEM_TILES)) &&
+                ring_takes(rings[RING_BULK], bytes_in_form(matmul->in.form, ITEM_TILES * scope->crew->tile_bytes)),
             REFUSED_BLOCK_SIZE);
     return ACCEPTED;
 }
 
 static inline enum refusal matmul_check(const struct scope *scope, const struct descriptor *descriptor)
 {
+    const struct mode_layout *mode = scope->mode;
     struct matmul matmul = matmul_decode(descriptor);
-    REQUIRE(matmul.format < WEIGHT_FORMAT_COUNT && matmul.ending < ENDING_COUNT, REFUSED_FLAG);
-    CHECK(output_check(scope, matmul.out, matmul.out_tiles));
-    CHECK(output_check(scope, matmul.in, matmul.in_tiles));
-    REQUIRE(matmul.in.form != FORM_PLAIN, REFUSED_FLAG);
-    REQUIRE(matmul.format != WEIGHTS_INT4_NESTED || matmul.in_tiles % ITEM_TILES == 0, REFUSED_BLOCK_SIZE);
-    if (matmul.ending == ENDING_ADD)
-        CHECK(plain_check(scope, matmul.addend, matmul.out_tiles));
-    for (uint32_t i = 0; i < matrix_count(&matmul); i++)
-        CHECK(stripes_check(scope, matmul.matrices[i].stripes, matmul.out_tiles,
-                            stripe_bytes(matmul.format, matmul.in_tiles)));
-    return matmul_room_check(scope, descriptor, &matmul);
+    bool is_blocked = descriptor->op != DO_MATMUL;
+    CHECK(product_check(scope, &matmul, 1));
+    REQUIRE(is_blocked == is_wide(scope->crew), REFUSED_FLAG);
+    REQUIRE(matmul.kept <= own_share(scope->crew, matmul.out, matmul.out_tiles).count &&
+                (uint64_t)matmul.kept * matrix_count(&matmul) * stripe_bytes(matmul.format, matmul.in_tiles) <=
+                    mode->rings[RING_KEPT].bytes,
+            REFUSED_WINDOW);
+    REQUIRE(!is_blocked || (has_expanded_rings(mode) && ring_takes(mode->rings[RING_RESULTS], EXPANDED_ITEM_BYTES)),
+            REFUSED_BLOCK_SIZE);
+    return ACCEPTED;
 }

@@ -3,9 +3,12 @@
 
 #include "tensix/protocol/append.h"
 #include "tensix/protocol/attention.h"
+#include "tensix/protocol/convolution.h"
+#include "tensix/protocol/delta_rule.h"
 #include "tensix/protocol/elementwise.h"
 #include "tensix/protocol/embed.h"
 #include "tensix/protocol/emit.h"
+#include "tensix/protocol/experts.h"
 #include "tensix/protocol/matmul.h"
 #include "tensix/protocol/norm.h"
 #include "tensix/protocol/pick.h"
@@ -16,7 +19,7 @@ static inline enum refusal descriptor_check(const struct scope *scope, enum mode
                                             const struct descriptor *descriptor)
 {
     REQUIRE((descriptor->flags & ~KNOWN_FLAGS) == 0, REFUSED_FLAG);
-    bool is_for_any = descriptor->op == DO_NOTHING || descriptor->op == DO_ATTEND;
+    bool is_for_any = descriptor->op == DO_NOTHING || descriptor->op == DO_ATTEND || descriptor->op == DO_DELTA_RULE;
     REQUIRE(is_for_any || is_expander(scope->crew) == (descriptor->op == DO_EXPAND), REFUSED_FLAG);
     switch (descriptor->op) {
     case DO_NOTHING:
@@ -42,6 +45,15 @@ static inline enum refusal descriptor_check(const struct scope *scope, enum mode
     case DO_ATTEND:
     case DO_MERGE:
         return attention_check(scope, descriptor);
+    case DO_CONVOLVE:
+        return convolution_check(scope, convolution_decode(descriptor));
+    case DO_DELTA_RULE:
+        return delta_rule_check(scope, delta_step_decode(descriptor));
+    case DO_ROUTE:
+        return route_check(scope, route_decode(descriptor));
+    case DO_TO_EXPERTS:
+    case DO_FROM_EXPERTS:
+        return experts_check(scope, descriptor);
     case DO_EMIT:
         return emit_check(scope, emit_decode(descriptor));
     default:

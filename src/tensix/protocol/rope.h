@@ -1,4 +1,4 @@
-/* DO_ROPE: turns each pair of each head. `angles` is one head wide, and holds each pair's cosine where the pair's
+/* DO_ROPE: turns each pair in the first tiles of each head. `angles` is as wide as those, and holds each pair's cosine where the pair's
  * first member stands and its sine where the second does. */
 #pragma once
 
@@ -8,7 +8,7 @@ enum pairing { PAIR_HALVES, PAIR_ADJACENT, PAIRING_COUNT };
 
 struct rotation {
     struct value out, in, angles;
-    uint32_t tiles, head_tiles;
+    uint32_t tiles, head_tiles, turned_tiles;
     uint32_t pairing;
 };
 
@@ -19,8 +19,8 @@ static inline enum refusal rotation_check(const struct scope *scope, struct rota
     REQUIRE(rope.pairing < PAIRING_COUNT, REFUSED_FLAG);
     CHECK(plain_check(scope, rope.out, rope.tiles));
     CHECK(plain_check(scope, rope.in, rope.tiles));
-    CHECK(plain_check(scope, rope.angles, rope.head_tiles));
-    REQUIRE(rope.tiles % rope.head_tiles == 0, REFUSED_BLOCK_SIZE);
-    REQUIRE(rope.pairing == PAIR_ADJACENT || rope.head_tiles % 2 == 0, REFUSED_BLOCK_SIZE);
+    CHECK(plain_check(scope, rope.angles, rope.turned_tiles));
+    REQUIRE(rope.turned_tiles <= rope.head_tiles && rope.tiles % rope.head_tiles == 0, REFUSED_BLOCK_SIZE);
+    REQUIRE(rope.pairing == PAIR_ADJACENT || rope.turned_tiles % 2 == 0, REFUSED_BLOCK_SIZE);
     return ACCEPTED;
 }

@@ -39,11 +39,10 @@ static uint32_t store_rows(const struct append *append, uint32_t tile, uint32_t 
 void append_move(const struct descriptor *descriptor)
 {
     struct append append = append_decode(descriptor);
-    uint32_t first = here.crew->team * job.strips * STRIP_ROWS;
-    uint32_t end = MIN(step_record()->n_rows, first + job.strips * STRIP_ROWS);
+    struct row_range own = team_rows(step_record()->n_rows);
     FOR_EACH_OWN_TILE (index, tile, append.in, append_tiles(&append)) {
         uint32_t result = next_result(job_bytes() / 2);
-        for (uint32_t row = first; row < end;)
-            row += store_rows(&append, tile, result, first, row);
+        for (uint32_t row = own.first; row < own.end;)
+            row += store_rows(&append, tile, result, own.first, row);
     }
 }

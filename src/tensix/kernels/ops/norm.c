@@ -33,28 +33,35 @@ void norm_fetch(const struct descriptor *descriptor)
 {
     struct norm norm = norm_decode(descriptor);
     FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles)
-        fetch(RING_WEIGHTS, norm.gamma, tile, TILE_ROW_BYTES, 0, TILE_ROW_BYTES);
+        fetch(RING_WEIGHTS, norm.gamma, tile % gamma_tiles(&norm), TILE_ROW_BYTES, 0, TILE_ROW_BYTES);
 }
 
-/* Each core starts at its own first tile, so that they do not all gather from the same few at once. */
-void norm_move(const struct descriptor *descriptor)
+/* Each core starts at its own tile, so that they do not all gather from the same few at once. */
+static void feed_summed(const struct norm *norm, uint32_t tile)
 {
-    struct norm norm = norm_decode(descriptor);
-    uint32_t bytes = summed_strips(&norm) * STRIP_BYTES;
-    uint32_t start = own_share(here.crew, norm.out, norm.tiles).first % norm.summed_tiles;
-    struct tile_walk early = tile_walk_from(norm.summed, 0);
-    struct tile_walk late = tile_walk_from(norm.summed, start);
+    uint32_t bytes = summed_strips(norm) * STRIP_BYTES;
+    uint32_t start = tile % norm->summed_tiles, head = norm->is_by_head ? tile - start : 0;
+    struct tile_walk early = tile_walk_from(norm->summed, head);
+    struct tile_walk late = tile_walk_from(norm->summed, head + start);
     await_turn();
-    for (uint32_t first = 0, tiles; first < norm.summed_tiles; first += tiles) {
-        tiles = batch_tiles(&norm, first);
+    for (uint32_t first = 0, tiles; first < norm->summed_tiles; first += tiles) {
+        tiles = batch_tiles(norm, first);
         uint32_t to = feed_open(RING_BULK, tiles * bytes);
-        uint32_t before_wrap = MIN(tiles, norm.summed_tiles - MIN(start + first, norm.summed_tiles));
+        uint32_t before_wrap = MIN(tiles, norm->summed_tiles - MIN(start + first, norm->summed_tiles));
         feed_live_rows(&late, before_wrap, to, bytes);
         feed_live_rows(&early, tiles - before_wrap, to + before_wrap * bytes, bytes);
         feed_close(RING_BULK);
     }
-    FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles)
+}
+
+void norm_move(const struct descriptor *descriptor)
+{
+    struct norm norm = norm_decode(descriptor);
+    FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles) {
+        if (index == 0 || norm.is_by_head)
+            feed_summed(&norm, tile);
         feed_unless_own(norm.in, tile);
+    }
 }
 
 /* Tile by tile, whatever the size of a batch. */
@@ -142,26 +149,27 @@ static void apply_factors_and_gamma(void)
     }
 }
 
+static void find_factors(const struct norm *norm)
+{
+    dst_clear(SUMS, sums_strips());
+    for (uint32_t first = 0, tiles; first < norm->summed_tiles; first += tiles) {
+        tiles = batch_tiles(norm, first);
+        uint32_t strips = tiles * summed_strips(norm);
+        unpack_to_dst(X, take_block(RING_BULK, strips * STRIP_BYTES), strips);
+        (norm->is_squared ? add_sums : add_squares)(tiles);
+        give_back(1 << RING_BULK);
+    }
+    turn_sums_into_factors(norm);
+}
+
 void norm_compute(const struct descriptor *descriptor)
 {
     struct norm norm = norm_decode(descriptor);
-    dst_clear(SUMS, sums_strips());
-    for (uint32_t first = 0, tiles; first < norm.summed_tiles; first += tiles) {
-        tiles = batch_tiles(&norm, first);
-        uint32_t strips = tiles * summed_strips(&norm);
-        unpack_to_dst(X, take_block(RING_BULK, strips * STRIP_BYTES), strips);
-        (norm.is_squared ? add_sums : add_squares)(tiles);
-        give_back(1 << RING_BULK);
-    }
-    turn_sums_into_factors(&norm);
-
     FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles) {
-        unpack_inputs_at(take_block(RING_WEIGHTS, TILE_ROW_BYTES), FP32_AS_TF32);
-        unpack_rows_apart(0, 2);
+        if (index == 0 || norm.is_by_head)
+            find_factors(&norm);
         take_tile(X, norm.in, tile);
-        dst_claim(UNIT_MATRIX);
-        if (ON_MATH)
-            matrix_broadcast(GAMMA, 2, 0);
+        take_row(GAMMA);
         apply_factors_and_gamma();
         put_tile(norm.out, index, X);
     }

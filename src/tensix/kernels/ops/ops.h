@@ -11,11 +11,16 @@ op_part squares_compute, norm_fetch, norm_move, norm_compute;
 op_part matmul_fetch, matmul_move, matmul_compute;
 op_part blocked_move, blocked_compute;
 op_part expand_fetch, expand_move, expand_compute;
-op_part elementwise_move, elementwise_compute;
+op_part elementwise_fetch, elementwise_move, elementwise_compute;
 op_part rope_move, rope_compute;
 op_part append_move, append_compute;
 op_part attend_move, attend_compute;
 op_part merge_move, merge_compute;
+op_part convolve_fetch, convolve_move, convolve_compute;
+op_part delta_rule_move, delta_rule_compute;
+op_part route_move;
+op_part to_experts_fetch, to_experts_move, to_experts_compute;
+op_part from_experts_fetch, from_experts_move, from_experts_compute;
 op_part emit_move;
 
 /* An op that starts early is posted before its phase, so that its set-up overlaps the barrier. Its mover's part calls
@@ -28,6 +33,9 @@ void await_step(void);
 /* For a fetcher's part: part of a stripe, as the next block of weights. */
 void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,
            uint32_t bytes);
+
+/* For a fetcher's part: waits until the last route before it is on the roster. False if it must restart instead. */
+bool await_route(void);
 
 /* `index` counts a core's own tiles of a value, and `tile` is each one's place in the value. */
 #define FOR_EACH_OWN_TILE(index, tile, value, tiles)                                              \

@@ -8,24 +8,31 @@
 /* In Dst. Adjacent pairs need the first two only: their y and sine are in the odd columns. */
 enum { X = 0, COSINES = DST_WIDE_TILE, Y = 2 * DST_WIDE_TILE, SINES = 3 * DST_WIDE_TILE };
 
+static bool is_turned(const struct rotation *rope, uint32_t tile)
+{
+    return tile % rope->head_tiles < rope->turned_tiles;
+}
+
 /* The tile with the first members of a tile's pairs. */
 static uint32_t first_of_pair(const struct rotation *rope, uint32_t tile)
 {
-    bool is_second = rope->pairing == PAIR_HALVES && tile % rope->head_tiles >= rope->head_tiles / 2;
-    return is_second ? tile - rope->head_tiles / 2 : tile;
+    bool is_second = rope->pairing == PAIR_HALVES && tile % rope->head_tiles >= rope->turned_tiles / 2;
+    return is_second ? tile - rope->turned_tiles / 2 : tile;
 }
 
-static uint32_t tiles_in_pair(const struct rotation *rope)
-{
-    return rope->pairing == PAIR_HALVES ? 2 : 1;
-}
+#define FOR_EACH_IN_PAIR(i, source, rope, tile) \
+    for (uint32_t i = 0, (source) = first_of_pair(rope, tile); (i) < ((rope)->pairing == PAIR_HALVES ? 2 : 1); \
+         (i)++, (source) += (rope)->turned_tiles / 2)
 
 void rope_move(const struct descriptor *descriptor)
 {
     struct rotation rope = rotation_decode(descriptor);
     FOR_EACH_OWN_TILE (index, tile, rope.out, rope.tiles) {
-        for (uint32_t i = 0, source = first_of_pair(&rope, tile); i < tiles_in_pair(&rope);
-             i++, source += rope.head_tiles / 2) {
+        if (!is_turned(&rope, tile)) {
+            feed_unless_own(rope.in, tile);
+            continue;
+        }
+        FOR_EACH_IN_PAIR (i, source, &rope, tile) {
             feed_unless_own(rope.in, source);
             feed_unless_own(rope.angles, source % rope.head_tiles);
         }
@@ -66,8 +73,12 @@ void rope_compute(const struct descriptor *descriptor)
 {
     struct rotation rope = rotation_decode(descriptor);
     FOR_EACH_OWN_TILE (index, tile, rope.out, rope.tiles) {
-        for (uint32_t i = 0, source = first_of_pair(&rope, tile); i < tiles_in_pair(&rope);
-             i++, source += rope.head_tiles / 2) {
+        if (!is_turned(&rope, tile)) {
+            take_tile(X, rope.in, tile);
+            put_tile(rope.out, index, X);
+            continue;
+        }
+        FOR_EACH_IN_PAIR (i, source, &rope, tile) {
             take_tile(i == 0 ? X : Y, rope.in, source);
             take_tile(i == 0 ? COSINES : SINES, rope.angles, source % rope.head_tiles);
         }

@@ -30,14 +30,13 @@ void embed_move(const struct descriptor *descriptor)
     struct embed embed = embed_decode(descriptor);
     const struct step_record *record = step_record();
     bool is_head = descriptor->flags & FLAG_HEAD;
-    uint32_t first = here.crew->team * job.strips * STRIP_ROWS;
-    uint32_t end = MIN(is_head ? record->n_picked : record->n_rows, first + job.strips * STRIP_ROWS);
+    struct row_range own = team_rows(job.rows);
     FOR_EACH_OWN_TILE (index, tile, embed.out, embed.tiles) {
         struct remote stripe =
             in_bank(stripe_place(embed.table, tile, embed.table_rows * TILE_ROW_BYTES, core->n_banks));
         uint32_t rows = 0;
-        for (; first + rows < end; rows++) {
-            uint32_t key = key_of(embed.key, is_head ? record->picked[first + rows] : first + rows);
+        for (; own.first + rows < own.end; rows++) {
+            uint32_t key = key_of(embed.key, is_head ? record->picked[own.first + rows] : own.first + rows);
             if (key >= embed.table_rows) {
                 refuse(REFUSED_WINDOW);
                 break;

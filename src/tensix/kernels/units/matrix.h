@@ -103,13 +103,18 @@ ALWAYS_INLINE void matrix_copy_tile(bool has_narrow_weights)
     push(SETRWC, SETRWC_RELEASE_A | SETRWC_ALL_COUNTERS);
 }
 
-/* In any pattern: copies each row from unpack_rows_apart to eight rows of Dst, and uses them up. Each pair starts
- * `pair_stride` after the last. 16-bit numbers go to the 16-bit view of Dst. */
+/* In any pattern: copies the first row of the inputs' nth eight to eight rows of Dst. 16-bit numbers go to the 16-bit
+ * view of Dst. */
+ALWAYS_INLINE void matrix_broadcast_row(uint32_t dst, uint32_t nth)
+{
+    push(MOVB2D, MOVB2D_ROW_TO_EIGHT | nth * STRIP_ROWS << MOVB2D_SOURCE_SHIFT | dst);
+}
+
+/* The same for each row from unpack_rows_apart, which it uses up. Each pair starts `pair_stride` after the last. */
 ALWAYS_INLINE void matrix_broadcast(uint32_t dst, uint32_t rows, uint32_t pair_stride)
 {
     UNROLLED_FOR (uint32_t row = 0; row < STRIP_ROWS; row++)
         if (row < rows)
-            push(MOVB2D, MOVB2D_ROW_TO_EIGHT | row * STRIP_ROWS << MOVB2D_SOURCE_SHIFT |
-                             (dst + row / 2 * pair_stride + row % 2 * STRIP_ROWS));
+            matrix_broadcast_row(dst + row / 2 * pair_stride + row % 2 * STRIP_ROWS, row);
     matrix_release_inputs();
 }

@@ -86,17 +86,17 @@ ALWAYS_INLINE void unpack_input_rows(uint32_t first, uint32_t rows)
     push(UNPACR, UNPACK | UNPACR_B | UNPACR_HAND_OVER);
 }
 
-/* The first quad of each of up to four strips. The other rows of source B are left stale. */
-ALWAYS_INLINE void unpack_first_quads(uint32_t first_strip, uint32_t strips)
+/* Some rows from each of up to eight halves of strips, to where those halves would start. The rest is left stale. */
+ALWAYS_INLINE void unpack_from_halves(uint32_t first, uint32_t rows, uint32_t halves)
 {
     if (!ON_UNPACK)
         return;
-    set_value_count(COUNTERS_UNPACKER_B, QUAD_ROWS * FACE_SIDE);
+    set_value_count(COUNTERS_UNPACKER_B, rows * FACE_SIDE);
     UNROLLED_FOR (uint32_t half = 0; half < 2 * TILE_STRIPS; half++) {
-        if (half >= 2 * strips)
+        if (half >= halves)
             break;
-        set_input_row(COUNTERS_UNPACKER_B, first_strip * DST_STRIP + half * DST_HALF);
-        push(UNPACR, UNPACK | UNPACR_B | (half + 1 < 2 * strips ? UNPACR_NEXT_OUTPUT_PLANE : UNPACR_HAND_OVER));
+        set_input_row(COUNTERS_UNPACKER_B, first + half * DST_HALF);
+        push(UNPACR, UNPACK | UNPACR_B | (half + 1 < halves ? UNPACR_NEXT_OUTPUT_PLANE : UNPACR_HAND_OVER));
     }
     clear_counters(SETADCZW, COUNTERS_UNPACKER_B);
 }

@@ -92,36 +92,30 @@ void dst_add(uint32_t sum, uint32_t addend, uint32_t quads)
     }
 }
 
-/* a * b / (1 + e^-a), for the even and the odd columns of half a quad. */
-ALWAYS_INLINE void swiglu_half(uint32_t half, uint32_t to_up)
+/* For the even and the odd columns of half a quad. */
+ALWAYS_INLINE void sigmoid_half(uint32_t half, uint32_t to_y, enum sigmoid_factors factors)
 {
     v_load(V6, half);
     v_load(V7, half + ODD_COLUMNS);
-    v_set(V2, -LOG2_E);
-    v_multiply(V0, V6, V2);
-    v_multiply(V3, V7, V2);
-    FOR_EACH_WAY (w, 2) {
-        v_set(V1 + w, 126.0F);
-        v_order(V0 + w, V1 + w);
+    v_sigmoid(2, V6);
+    if (factors & TIMES_X) {
+        v_multiply(V0, V0, V6);
+        v_multiply(V3, V3, V7);
     }
-    v_exp2(2, 0);
-    FOR_EACH_WAY (w, 2)
-        v_add(V0 + w, V0 + w, V_ONE);
-    v_reciprocal(2, 1);
-    v_load(V1, to_up + half);
-    v_load(V4, to_up + half + ODD_COLUMNS);
-    v_multiply(V0, V0, V6);
-    v_multiply(V3, V3, V7);
-    FOR_EACH_WAY (w, 2)
-        v_multiply(V0 + w, V0 + w, V1 + w);
+    if (factors & TIMES_Y) {
+        v_load(V1, to_y + half);
+        v_load(V4, to_y + half + ODD_COLUMNS);
+        FOR_EACH_WAY (w, 2)
+            v_multiply(V0 + w, V0 + w, V1 + w);
+    }
     v_store(half, V0);
     v_store(half + ODD_COLUMNS, V3);
 }
 
-void v_swiglu(uint32_t gate, uint32_t up, uint32_t quads)
+void v_sigmoid_times(enum sigmoid_factors factors, uint32_t x, uint32_t y, uint32_t quads)
 {
-    FOR_EACH_QUAD (gate, quads) {
-        swiglu_half(0, up - gate);
-        swiglu_half(DST_HALF, up - gate);
+    FOR_EACH_QUAD (x, quads) {
+        sigmoid_half(0, y - x, factors);
+        sigmoid_half(DST_HALF, y - x, factors);
     }
 }

@@ -243,6 +243,22 @@ ALWAYS_INLINE void v_reciprocal(uint32_t ways, uint32_t steps)
     }
 }
 
+/* 1 / (1 + e^-x), where the ways' x are in registers of their own from `x` on. */
+ALWAYS_INLINE void v_sigmoid(uint32_t ways, enum vector x)
+{
+    v_set(V2, -LOG2_E);
+    FOR_EACH_WAY (w, ways)
+        v_multiply(V0 + w, x + w / 3, V2);
+    FOR_EACH_WAY (w, ways) {
+        v_set(V1 + w, 126.0F);
+        v_order(V0 + w, V1 + w);
+    }
+    v_exp2(ways, 0);
+    FOR_EACH_WAY (w, ways)
+        v_add(V0 + w, V0 + w, V_ONE);
+    v_reciprocal(ways, 1);
+}
+
 void v_reciprocal_root(void);
 void v_row_sum(void); /* over a row's eight lanes, into each of them */
 void v_row_max(void);
@@ -260,8 +276,14 @@ ALWAYS_INLINE void v_scale_quad(uint32_t dst)
 
 void v_clear(uint32_t dst, uint32_t strips);
 
-/* gate = silu(gate) * up */
-void v_swiglu(uint32_t gate, uint32_t up, uint32_t quads);
+/* x = sigmoid(x), times either or both of x and y, which comes after it in Dst. */
+enum sigmoid_factors { TIMES_X = 1, TIMES_Y = 2 };
+void v_sigmoid_times(enum sigmoid_factors factors, uint32_t x, uint32_t y, uint32_t quads);
+
+static inline void v_swiglu(uint32_t gate, uint32_t up, uint32_t quads)
+{
+    v_sigmoid_times(TIMES_X | TIMES_Y, gate, up, quads);
+}
 
 /* These claim Dst themselves. */
 void dst_clear(uint32_t dst, uint32_t strips);
