@@ -1,8 +1,7 @@
 /* Sessions of a real plan that has state and experts, and no cache. */
 #include "testing.h"
 
-#include "engine/session.h"
-#include "ops/harness/sketch.h"
+#include "sketched.h"
 
 enum {
     VOCABULARY = 50,
@@ -12,18 +11,12 @@ enum {
     TAPS = 4,
     EXPERTS = 8,
     USED = 2,
-    CONTEXT = 400,
+    CONTEXT = SKETCHED_CONTEXT,
     PROMPT = 300
 };
 enum { MIXED = 3 * HEADS * SIZE, STATE_BYTES = 4 * ((TAPS - 1) * MIXED + HEADS * SIZE * SIZE) };
 
 static const char *const devices[] = {"ref", "cpu"};
-static ingot_error err;
-static struct sketch sketch;
-static struct model inner;
-static ingot_model model = {.inner = &inner};
-static ingot_sampler *greedy;
-static uint32_t tokens[CONTEXT];
 
 static int project(int a, uint32_t outputs)
 {
@@ -42,22 +35,7 @@ static int make_model(void **state)
     sketch_start_head(&sketch);
     x = sketch_experts(&sketch, x, project(x, EXPERTS), (struct routing){EXPERTS, USED, true}, WEIGHT_F16, SIZE);
     project(x, VOCABULARY);
-    assert_ok(plan_check(&sketch.plan, &err));
-
-    inner = (struct model){.plan = sketch.plan, .trained_context = CONTEXT};
-    model.info = model_summary(&inner);
-    for (size_t i = 0; i < CONTEXT; i++)
-        tokens[i] = random_below(&sketch, VOCABULARY);
-    assert_ok(ingot_sampler_open(VOCABULARY, &(ingot_sampler_options){0}, &greedy, &err));
-    return 0;
-}
-
-static int free_model(void **state)
-{
-    (void)state;
-    ingot_sampler_close(greedy);
-    sketch_destroy(&sketch);
-    return 0;
+    return finish_model();
 }
 
 static ingot_session *open_on(const char *device)

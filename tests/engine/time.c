@@ -2,17 +2,18 @@
 #include "testing.h"
 
 #include "cpu/cpu.h"
-#include "engine/session.h"
-#include "ops/harness/sketch.h"
+#include "sketched.h"
 
-enum { VOCABULARY = 200, WIDTH = 256, KV_HEADS = 2, HEAD_SIZE = 64, CONTEXT = 400, SEQUENCES = 2, PROMPT = 40 };
+enum {
+    VOCABULARY = 200,
+    WIDTH = 256,
+    KV_HEADS = 2,
+    HEAD_SIZE = 64,
+    CONTEXT = SKETCHED_CONTEXT,
+    SEQUENCES = 2,
+    PROMPT = 40
+};
 
-static ingot_error err;
-static struct sketch sketch;
-static struct model inner;
-static ingot_model model = {.inner = &inner};
-static ingot_sampler *greedy;
-static uint32_t tokens[PROMPT];
 static float logits[SEQUENCES][VOCABULARY];
 
 static int project(enum weight_type type, int a, uint32_t outputs)
@@ -38,22 +39,7 @@ static int make_model(void **state)
     sketch_pairwise(&sketch, OP_ADD, x, x, attended);
     sketch_start_head(&sketch);
     project(WEIGHT_Q8_0, x, VOCABULARY);
-    assert_ok(plan_check(&sketch.plan, &err));
-
-    inner = (struct model){.plan = sketch.plan, .trained_context = CONTEXT};
-    model.info = model_summary(&inner);
-    for (size_t i = 0; i < PROMPT; i++)
-        tokens[i] = random_below(&sketch, VOCABULARY);
-    assert_ok(ingot_sampler_open(VOCABULARY, &(ingot_sampler_options){0}, &greedy, &err));
-    return 0;
-}
-
-static int free_model(void **state)
-{
-    (void)state;
-    ingot_sampler_close(greedy);
-    sketch_destroy(&sketch);
-    return 0;
+    return finish_model();
 }
 
 static ingot_session *open_on(ingot_device_options device)
