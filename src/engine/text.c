@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "engine/model.h"
-#include "text/chat/chat.h"
 #include "text/utf8_stream.h"
 
 struct ingot_decoder {
@@ -42,21 +41,6 @@ ingot_status ingot_encode(const ingot_tokenizer *tokenizer, const char *text, si
     struct token_list list = {tokens->ids, tokens->count, tokens->capacity};
     ingot_status status = tokenizer_encode(tokenizer->inner, text, length, inner_flags, &list, err);
     *tokens = (ingot_tokens){list.ids, status == INGOT_OK ? list.count : tokens->count, list.capacity};
-    return status;
-}
-
-ingot_status ingot_encode_chat(const ingot_tokenizer *tokenizer, const ingot_message *messages, size_t n_messages,
-                               ingot_tokens *tokens, ingot_error *err)
-{
-    struct chat_message *chat = calloc(MAX(n_messages, 1), sizeof *chat);
-    if (!chat)
-        return FAIL_NO_MEMORY(err);
-    for (size_t i = 0; i < n_messages; i++)
-        chat[i] = (struct chat_message){messages[i].role, messages[i].content, messages[i].length};
-    struct token_list list = {tokens->ids, tokens->count, tokens->capacity};
-    ingot_status status = chat_encode(tokenizer->inner, chat, n_messages, &list, err);
-    *tokens = (ingot_tokens){list.ids, status == INGOT_OK ? list.count : tokens->count, list.capacity};
-    free(chat);
     return status;
 }
 

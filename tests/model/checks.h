@@ -6,7 +6,7 @@
 
 #include "base/numeric.h"
 #include "testing.h"
-#include "text/chat/chat.h"
+#include "text/tokenizer.h"
 
 static inline uint32_t next_random(uint32_t *seed)
 {
@@ -29,19 +29,5 @@ static inline struct token_list encoded(const struct tokenizer *tokenizer, const
     ingot_error err;
     struct token_list tokens = {0};
     assert_ok(tokenizer_encode(tokenizer, text, strlen(text), flags, &tokens, &err));
-    return tokens;
-}
-
-#define MESSAGE(role, content)                 \
-    {                                          \
-        (role), (content), sizeof(content) - 1 \
-    }
-
-static inline struct token_list chat_encoded(const struct tokenizer *tokenizer, const struct chat_message *messages,
-                                             size_t n_messages)
-{
-    ingot_error err;
-    struct token_list tokens = {0};
-    assert_ok(chat_encode(tokenizer, messages, n_messages, &tokens, &err));
     return tokens;
 }

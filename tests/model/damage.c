@@ -52,7 +52,7 @@ static ingot_status open_and_use(const char *path)
             tensor_row_to_float(&model->tensors[i], r, row);
     }
     if (status == INGOT_OK && model->tokenizer)
-        status = chat_encode(model->tokenizer, &(struct chat_message)MESSAGE("user", "aab ab é<x>"), 1, &tokens, &err);
+        status = tokenizer_encode(model->tokenizer, "aab ab é<x>", strlen("aab ab é<x>"), 0, &tokens, &err);
     assert_int_equal(err.status, status);
     assert_true(status == INGOT_OK || err.message[0] != '\0');
     free(tokens.ids);

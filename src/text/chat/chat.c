@@ -1,106 +1,129 @@
-/* ChatML: each turn is <|im_start|>role\ncontent<|im_end|>\n. */
 #include "text/chat/chat.h"
 
+#include <stdlib.h>
+#include <utf8proc.h>
+
 #include "base/error.h"
-#include "text/token_list.h"
-#include "text/vocabulary.h"
+#include "text/chat/interpreter.h"
+#include "text/chat/request.h"
 
-#define TURN_START "<|im_start|>"
-#define TURN_END "<|im_end|>"
-
-struct writer {
-    const struct tokenizer *tokenizer;
-    uint32_t turn_start, turn_end;
-    struct arena arena;
-    struct token_list *tokens;
-    ingot_error *err;
+struct parsing {
+    struct span source;
+    const struct node *statements;
 };
 
-static ingot_status open_turn(struct writer *writer, const char *role, struct span content)
+struct rendering {
+    const struct chat_template *chat_template;
+    const struct chat_settings *settings;
+    const json_t *request;
+    unsigned wordings, relevant;
+    struct string output;
+};
+
+static void parse(struct run *run, void *context)
 {
-    /* One text, since the newline may merge with the content's first characters. */
-    char *text = arena_alloc(&writer->arena, strlen(role) + 1 + content.length, 1);
-    if (!text)
-        return FAIL_NO_MEMORY(writer->err);
-    char *end = stpcpy(text, role);
-    *end++ = '\n';
-    if (content.length > 0)
-        end = mempcpy(end, content.bytes, content.length);
-    TRY(token_list_append(writer->tokens, writer->turn_start, writer->err));
-    return tokenizer_encode(writer->tokenizer, text, (size_t)(end - text), 0, writer->tokens, writer->err);
+    struct parsing *parsing = context;
+    parsing->statements = parse_template(run, parsing->source);
 }
 
-static ingot_status write_turn(struct writer *writer, const char *role, struct span content)
+ingot_status chat_parse(struct span source, struct chat_template *chat_template, ingot_error *err)
 {
-    if (strcmp(role, "system") != 0 && strcmp(role, "user") != 0 && strcmp(role, "assistant") != 0)
-        return FAIL(writer->err, INGOT_BAD_ARGUMENT, "the role \"%s\" is not system, user or assistant", role);
-    TRY(open_turn(writer, role, content));
-    TRY(token_list_append(writer->tokens, writer->turn_end, writer->err));
-    return tokenizer_encode(writer->tokenizer, "\n", 1, 0, writer->tokens, writer->err);
+    *chat_template = (struct chat_template){0};
+    if (source.length > MAX_TEMPLATE_BYTES)
+        return FAIL(err, INGOT_UNSUPPORTED, "the chat template has %zu bytes, more than the limit of %d", source.length,
+                    MAX_TEMPLATE_BYTES);
+    struct run run = {.err = err, .blame = INGOT_BAD_FILE};
+    struct parsing parsing = {.source = source};
+    ingot_status status = run_protected(&run, parse, &parsing);
+    *chat_template = (struct chat_template){run.arena, parsing.statements};
+    return status;
 }
 
-/* Copies a template's fixed text up to `closer`, undoing a string literal's escapes. */
-static void copy_fixed_text(const char *text, char closer, char *copy)
+static void render(struct run *run, void *context)
 {
-    for (; *text && *text != closer; text++) {
-        bool is_escaped = *text == '\\' && closer != '{' && text[1];
-        text += is_escaped;
-        *copy++ = is_escaped && *text == 'n' ? '\n' : *text;
+    struct rendering *rendering = context;
+    struct scope *scope = scope_within(run, NULL);
+    scope->variables =
+        request_variables(run, rendering->request, rendering->settings, rendering->wordings, &rendering->relevant);
+    execute_statements(run, scope, rendering->chat_template->statements, &rendering->output);
+}
+
+static bool starts_range(struct string output, size_t index)
+{
+    return origin_of(output.runes[index]) && (index == 0 || !origin_of(output.runes[index - 1]));
+}
+
+static ingot_status make_prompt(struct string output, struct chat_prompt *prompt, ingot_error *err)
+{
+    size_t n_bytes = 0, n_ranges = 0;
+    for (size_t i = 0; i < output.length; i++) {
+        n_bytes += string_at(output, i) < 128 ? 1 : 4;
+        n_ranges += starts_range(output, i);
     }
-    *copy = '\0';
-}
-
-/* A system turn that the template spells out whole, with no variable in it, is the one it inserts by default. */
-static ingot_status write_default_system_turn(struct writer *writer, const char *template)
-{
-    static const char opening[] = TURN_START "system\n";
-    char *fixed = arena_alloc(&writer->arena, strlen(template) + 1, 1);
-    if (!fixed)
-        return FAIL_NO_MEMORY(writer->err);
-    for (const char *at = template; (at = strstr(at, TURN_START "system")); at++) {
-        bool is_quoted = at > template && (at[-1] == '\'' || at[-1] == '"');
-        copy_fixed_text(at, is_quoted ? at[-1] : '{', fixed);
-        const char *end = strstr(fixed, TURN_END);
-        if (end && span_starts_with(span_of(fixed), opening))
-            return write_turn(writer, "system", span_between(span_of(fixed), strlen(opening), (size_t)(end - fixed)));
+    *prompt =
+        (struct chat_prompt){.text = malloc(n_bytes + 1), .guarded = calloc(n_ranges + 1, sizeof *prompt->guarded)};
+    if (!prompt->text || !prompt->guarded)
+        return FAIL_NO_MEMORY(err);
+    for (size_t i = 0; i < output.length; i++) {
+        if (starts_range(output, i))
+            prompt->guarded[prompt->n_guarded++].start = prompt->length;
+        prompt->length += utf8proc_encode_char((int32_t)string_at(output, i), (uint8_t *)prompt->text + prompt->length);
+        if (origin_of(output.runes[i])) {
+            prompt->guarded[prompt->n_guarded - 1].end = prompt->length;
+            prompt->n_shown += !code_is_space(string_at(output, i));
+        }
     }
+    prompt->text[prompt->length] = '\0';
     return INGOT_OK;
 }
 
-static ingot_status write_conversation(struct writer *writer, const struct chat_message *messages, size_t n_messages)
+static ingot_status attempt(struct rendering *rendering, unsigned wordings, struct chat_prompt *prompt,
+                            ingot_error *err)
 {
-    uint32_t bos;
-    const char *template = tokenizer_chat_template(writer->tokenizer, &bos);
-    if (writer->turn_start == NO_TOKEN || writer->turn_end == NO_TOKEN)
-        return FAIL(writer->err, INGOT_UNSUPPORTED,
-                    "the model has no ChatML tokens, and ChatML is the only chat format supported");
-    if (template && (!strstr(template, TURN_START) || strstr(template, "<|im_sep|>")))
-        return FAIL(writer->err, INGOT_UNSUPPORTED,
-                    "the model's chat template is not ChatML, the only chat format supported");
-
-    if (template ? bos != NO_TOKEN && strstr(template, "bos_token") : tokenizer_bos(writer->tokenizer, &bos))
-        TRY(token_list_append(writer->tokens, bos, writer->err));
-    if (template && n_messages > 0 && strcmp(messages[0].role, "system") != 0)
-        TRY(write_default_system_turn(writer, template));
-    for (size_t i = 0; i < n_messages; i++)
-        TRY(write_turn(writer, messages[i].role, (struct span){messages[i].content, messages[i].length}));
-    return open_turn(writer, "assistant", span_of(""));
+    struct run run = {.err = err, .blame = INGOT_BAD_ARGUMENT};
+    rendering->wordings = wordings;
+    rendering->output = (struct string){0};
+    ingot_status status = run_protected(&run, render, rendering);
+    if (status == INGOT_OK)
+        status = make_prompt(rendering->output, prompt, err);
+    arena_free(&run.arena);
+    return status;
 }
 
-ingot_status chat_encode(const struct tokenizer *tokenizer, const struct chat_message *messages, size_t n_messages,
-                         struct token_list *tokens, ingot_error *err)
+/* Some templates fail without content, and some add a tool call's arguments to a string. The first failure is the one
+ * to report. */
+static ingot_status attempt_each_wording(struct rendering *rendering, unsigned parts, struct chat_prompt *prompt,
+                                         ingot_error *err)
 {
-    struct writer writer = {
-        .tokenizer = tokenizer,
-        .turn_start = tokenizer_control(tokenizer, TURN_START),
-        .turn_end = tokenizer_control(tokenizer, TURN_END),
-        .tokens = tokens,
-        .err = err,
-    };
-    size_t count = tokens->count;
-    ingot_status status = write_conversation(&writer, messages, n_messages);
-    arena_free(&writer.arena);
-    if (status != INGOT_OK)
-        tokens->count = count;
-    return status;
+    ingot_status first = attempt(rendering, parts, prompt, err), latest = first;
+    for (unsigned wordings = 1; latest == INGOT_BAD_ARGUMENT && wordings < WORDING_JOINED_PARTS; wordings++)
+        if ((wordings & rendering->relevant) == wordings)
+            latest = attempt(rendering, parts | wordings, prompt, NULL);
+    return latest == INGOT_OK ? latest : first;
+}
+
+ingot_status chat_render(const struct chat_template *chat_template, const struct chat_settings *settings,
+                         const json_t *request, struct chat_prompt *prompt, ingot_error *err)
+{
+    struct rendering rendering = {.chat_template = chat_template, .settings = settings, .request = request};
+    ingot_status status = attempt_each_wording(&rendering, WORDING_JOINED_PARTS, prompt, err);
+    if (!(rendering.relevant & WORDING_JOINED_PARTS))
+        return status;
+
+    /* A template that knows nothing of parts may drop them, or print them as a Python list, and not fail. One that
+     * reads them shows as much of the request as it does when they are joined. */
+    struct chat_prompt of_parts = {0};
+    bool reads_parts = attempt_each_wording(&rendering, 0, &of_parts, NULL) == INGOT_OK &&
+                       (status != INGOT_OK || of_parts.n_shown == prompt->n_shown);
+    chat_prompt_free(reads_parts ? prompt : &of_parts);
+    if (reads_parts)
+        *prompt = of_parts;
+    return reads_parts ? INGOT_OK : status;
+}
+
+void chat_prompt_free(struct chat_prompt *prompt)
+{
+    free(prompt->text);
+    free(prompt->guarded);
+    *prompt = (struct chat_prompt){0};
 }
