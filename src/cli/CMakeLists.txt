@@ -2,7 +2,7 @@ include(hub.cmake)
 
 add_executable(ingot_program
     main.c options.c failure.c input.c locate.c output.c generator.c trace.c workload.c
-    bench.c devices.c doctor.c inspect.c pack.c perplexity.c profile.c pull.c run.c tokenize.c
+    bench.c devices.c doctor.c inspect.c pack.c perplexity.c profile.c pull.c run.c template.c tokenize.c
     $<TARGET_OBJECTS:ingot_objects>)
 # The library's objects without its include path: the program sees only the public header.
 target_include_directories(ingot_program PRIVATE ${PROJECT_SOURCE_DIR}/include)

@@ -8,6 +8,7 @@ ingot_status command_run(const struct options *options, ingot_error *err);
 ingot_status command_pull(const struct options *options, ingot_error *err);
 ingot_status command_pack(const struct options *options, ingot_error *err);
 ingot_status command_tokenize(const struct options *options, ingot_error *err);
+ingot_status command_template(const struct options *options, ingot_error *err);
 ingot_status command_perplexity(const struct options *options, ingot_error *err);
 ingot_status command_bench(const struct options *options, ingot_error *err);
 ingot_status command_profile(const struct options *options, ingot_error *err);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "failure.h"
+#include "input.h"
 
 /* The caller frees `*path`. */
 static ingot_status locate(const struct options *options, enum hub_need need, char **path, ingot_error *err)
@@ -36,6 +37,17 @@ ingot_status open_named_tokenizer(const struct options *options, ingot_tokenizer
     TRY(locate(options, HUB_VOCABULARY, &path, err));
     ingot_status status = ingot_tokenizer_open(path, tokenizer, err);
     free(path);
+    return status;
+}
+
+ingot_status open_chat_template(const struct options *options, const ingot_tokenizer *tokenizer,
+                                ingot_template **chat_template, ingot_error *err)
+{
+    struct text source = {0};
+    ingot_status status = options->chat_template_file ? text_read(options->chat_template_file, &source, err) : INGOT_OK;
+    if (status == INGOT_OK)
+        status = ingot_template_open(tokenizer, source.bytes, source.length, chat_template, err);
+    free(source.bytes);
     return status;
 }
 

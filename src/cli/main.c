@@ -13,6 +13,7 @@ static const struct command commands[] = {
     {"pack", "Keep a model's weights tiled in the cache, so that a card starts faster", PACK, NEEDS_MODEL,
      command_pack},
     {"tokenize", "Print the token ids of a text", TOKENIZE, NEEDS_MODEL, command_tokenize},
+    {"template", "Print the exact prompt for an OpenAI chat request", TEMPLATE, MAY_TAKE_MODEL, command_template},
     {"perplexity", "Score a text, or compare two devices on it", PERPLEXITY, NEEDS_MODEL, command_perplexity},
     {"bench", "Measure prefill and decode speed", BENCH, NEEDS_MODEL, command_bench},
     {"profile", "Show where the time of a step goes, op by op", PROFILE, NEEDS_MODEL, command_profile},

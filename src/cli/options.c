@@ -21,7 +21,7 @@ struct flag {
 enum {
     SAMPLING = RUN | BENCH | PROFILE,
     COMPUTING = SAMPLING | PERPLEXITY,
-    ALL = COMPUTING | PULL | PACK | TOKENIZE | INSPECT | DEVICES | DOCTOR,
+    ALL = COMPUTING | PULL | PACK | TOKENIZE | TEMPLATE | INSPECT | DEVICES | DOCTOR,
     MAX_TOKENS = 1 << 24,
     NO_SEED = -1,
     NOT_GIVEN = -1,
@@ -35,6 +35,9 @@ static const struct flag flags[] = {
     {"-p", "--prompt", "TEXT", RUN, TEXT, FIELD(prompt), .help = "the prompt; without -p or -f, stdin or a chat"},
     {"-f", "--file", "FILE", RUN, TEXT, FIELD(file), .help = "a file that holds the prompt"},
     {"-f", "--file", "FILE", TOKENIZE | PERPLEXITY, TEXT, FIELD(file), .help = "the text; without it, stdin"},
+    {"-f", "--file", "FILE", TEMPLATE, TEXT, FIELD(file), .help = "the request, in JSON; without it, stdin"},
+    {NULL, "--chat-template-file", "FILE", TEMPLATE, TEXT, FIELD(chat_template_file),
+     .help = "a Jinja template to use in place of the model's"},
     {"-sys", "--system-prompt", "TEXT", RUN, TEXT, FIELD(system_prompt), .help = "the system message"},
     {NULL, "--raw", NULL, RUN, SWITCH, FIELD(raw), .help = "continue the prompt as it is, with no chat template"},
     {"-n", "--n-predict", "N", RUN, INTEGER, FIELD(n_predict), "the most tokens in an answer; -1 for no limit", "-1",
@@ -178,7 +181,7 @@ void options_print_help(const struct command *command)
             continue;
         int width = printf("  %4s%s %s %s", flag->brief ? flag->brief : "", flag->brief ? "," : " ", flag->name,
                            flag->placeholder ? flag->placeholder : "");
-        printf("%*s%s", 30 - width, "", flag->help);
+        printf("%*s%s", 36 - width, "", flag->help);
         if (flag->preset)
             printf(" (default: %s)", flag->preset);
         else if (flag->commands == SAMPLING)

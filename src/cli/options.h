@@ -16,12 +16,13 @@ enum command_bit {
     DEVICES = 1 << 7,
     DOCTOR = 1 << 8,
     PACK = 1 << 9,
+    TEMPLATE = 1 << 10,
 };
 
 enum model_need { TAKES_NO_MODEL, MAY_TAKE_MODEL, NEEDS_MODEL };
 
 struct options {
-    const char *model, *file, *prompt, *system_prompt, *device, *against, *trace;
+    const char *model, *file, *prompt, *system_prompt, *chat_template_file, *device, *against, *trace;
     int64_t threads, context, n_predict, n_prompt, depth, batch, chunks, top_k, seed, hazard_seed;
     double temperature, top_p, min_p;
     ingot_drafts drafts;

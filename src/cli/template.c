@@ -1,0 +1,36 @@
+#include <stdlib.h>
+
+#include "commands.h"
+#include "input.h"
+#include "locate.h"
+
+struct rendering {
+    ingot_tokenizer *tokenizer;
+    ingot_template *chat_template;
+    struct text request, prompt;
+};
+
+static ingot_status render(struct rendering *job, const struct options *options, ingot_error *err)
+{
+    if (options->model)
+        TRY(open_named_tokenizer(options, &job->tokenizer, err));
+    TRY(open_chat_template(options, job->tokenizer, &job->chat_template, err));
+    TRY(text_read(options->file, &job->request, err));
+    TRY(ingot_template_render(job->chat_template, job->request.bytes, job->request.length, &job->prompt.bytes,
+                              &job->prompt.length, err));
+    fwrite(job->prompt.bytes, 1, job->prompt.length, stdout);
+    return INGOT_OK;
+}
+
+ingot_status command_template(const struct options *options, ingot_error *err)
+{
+    if (!options->model && !options->chat_template_file)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "template needs a model or --chat-template-file");
+    struct rendering job = {0};
+    ingot_status status = render(&job, options, err);
+    free(job.prompt.bytes);
+    free(job.request.bytes);
+    ingot_template_close(job.chat_template);
+    ingot_tokenizer_close(job.tokenizer);
+    return status;
+}
