@@ -9,6 +9,7 @@
 #include "failure.h"
 #include "locate.h"
 #include "output.h"
+#include "signals.h"
 #include "timing.h"
 
 static ingot_status open_sampler(struct generator *generator, const ingot_model *model, ingot_error *err)
@@ -31,6 +32,7 @@ ingot_status generator_open(struct generator *generator, const struct options *o
 {
     const ingot_model_info *shape = ingot_model_describe(model);
     generator->options = options;
+    generator->is_chat = !only_prompt;
     TRY(ingot_model_tokenizer(model, &generator->tokenizer, err));
     TRY(ingot_decoder_open(generator->tokenizer, &generator->decoder, err));
     TRY(open_sampler(generator, model, err));
@@ -70,6 +72,22 @@ static ingot_status emit(struct generator *generator, const char *text, size_t l
     return output_flush(err);
 }
 
+/* A step cannot be stopped, so a chat feeds a long prompt a step at a time, and leaves only its end to the answer. */
+static ingot_status prefill_ahead(struct generator *generator, const ingot_tokens *prompt, bool *is_stopped,
+                                  ingot_error *err)
+{
+    const ingot_session_info *session = ingot_session_describe(generator->session);
+    if (!generator->is_chat || prompt->count > session->context) /* the answer will refuse it at once */
+        return INGOT_OK;
+    ingot_sequence *sequence = ingot_session_sequence(generator->session, 0);
+    size_t step = session->device.max_rows, fed = ingot_sequence_sync(sequence, prompt->ids, prompt->count);
+    for (; !(*is_stopped = signals_take_interrupt()) && prompt->count - fed > step; fed += step) {
+        TRY(ingot_session_step(generator->session, &(ingot_feed){sequence, prompt->ids + fed, step, 0}, 1, NULL, err));
+        generator->answer.n_prefilled += step;
+    }
+    return INGOT_OK;
+}
+
 /* The first token comes of the prefill, so decoding is timed from there, and counts each token drawn after it. */
 static ingot_status read_answer(struct generator *generator, ingot_answer *source, size_t n_prompt,
                                 ingot_device_time start, ingot_error *err)
@@ -78,38 +96,96 @@ static ingot_status read_answer(struct generator *generator, ingot_answer *sourc
     uint32_t token;
     size_t length;
     TRY(ingot_answer_next(source, &token, err));
-    answer->n_prefilled = n_prompt - ingot_answer_describe(source)->n_cached;
+    answer->n_prefilled += n_prompt - ingot_answer_describe(source)->n_cached;
     answer->prefill_tps = tokens_per_second(answer->n_prefilled, seconds_since(generator->session, start));
 
     start = ingot_session_time(generator->session);
-    while (token != INGOT_NO_TOKEN) {
+    while (token != INGOT_NO_TOKEN && !signals_take_interrupt()) {
         answer->tokens[answer->n_tokens++] = token;
         const char *text = ingot_decoder_push(generator->decoder, token, &length);
         TRY(emit(generator, text, length, err));
         TRY(ingot_answer_next(source, &token, err));
     }
     answer->info = *ingot_answer_describe(source);
-    size_t n_drawn = answer->n_tokens + (answer->info.finish == INGOT_FINISH_END);
+    answer->fills_context =
+        answer->info.finish == INGOT_FINISH_LENGTH && (int64_t)answer->n_tokens != generator->options->n_predict;
+    size_t n_drawn = answer->n_tokens + (answer->info.finish != INGOT_FINISH_LENGTH);
     answer->decode_tps = tokens_per_second(n_drawn ? n_drawn - 1 : 0, seconds_since(generator->session, start));
     const char *rest = ingot_decoder_finish(generator->decoder, &length);
     return emit(generator, rest, length, err);
 }
 
-ingot_status generator_answer(struct generator *generator, const ingot_tokens *prompt, ingot_error *err)
+static ingot_status generate(struct generator *generator, const ingot_tokens *prompt, ingot_error *err)
 {
     const struct options *options = generator->options;
-    generator->answer.text.length = generator->answer.n_tokens = 0;
+    ingot_device_time start = ingot_session_time(generator->session);
+    bool is_stopped = false;
+    TRY(prefill_ahead(generator, prompt, &is_stopped, err));
+    if (is_stopped) {
+        generator->answer.prefill_tps =
+            tokens_per_second(generator->answer.n_prefilled, seconds_since(generator->session, start));
+        return INGOT_OK;
+    }
     ingot_answer_options wanted = {
         .sampler = generator->sampler,
         .total_tokens = total_tokens(options, prompt),
         .ignore_end = options->ignore_eos,
         .drafts = options->drafts,
     };
-    ingot_device_time start = ingot_session_time(generator->session);
     ingot_answer *source;
     TRY(ingot_answer_open(ingot_session_sequence(generator->session, 0), prompt->ids, prompt->count, &wanted, &source,
                           err));
     ingot_status status = read_answer(generator, source, prompt->count, start, err);
     ingot_answer_close(source);
     return status;
+}
+
+static json_t *answer_json(const struct answer *answer, size_t prompt_tokens, bool modelled)
+{
+    json_t *tokens = json_array();
+    for (size_t i = 0; i < answer->n_tokens; i++)
+        json_array_append_new(tokens, json_integer(answer->tokens[i]));
+    return json_pack("{ss% so sI ss so so sI sI so*}", "text", answer->text.bytes, answer->text.length, "tokens",
+                     tokens, "prompt_tokens", (json_int_t)prompt_tokens, "finish_reason",
+                     answer->info.finish == INGOT_FINISH_END ? "stop" : "length", "prefill_tps",
+                     json_figure(answer->prefill_tps), "decode_tps", json_figure(answer->decode_tps), "drafted_tokens",
+                     (json_int_t)answer->info.n_drafted, "accepted_tokens", (json_int_t)answer->info.n_accepted,
+                     "modelled", modelled ? json_true() : NULL);
+}
+
+static void print_speed(const char *what, size_t tokens, const char *unit, double speed)
+{
+    fprintf(stderr, "%s %zu%s", what, tokens, unit);
+    if (!isnan(speed))
+        fprintf(stderr, " at %.2f/s", speed);
+}
+
+static void print_statistics(const struct answer *answer, const ingot_session_info *session)
+{
+    if (answer->fills_context)
+        fprintf(stderr, "the answer was cut short: the context of %" PRIu32 " tokens is full\n", session->context);
+    fputs(session->device.name, stderr);
+    print_speed(": read", answer->n_prefilled, " tokens", answer->prefill_tps);
+    print_speed(", wrote", answer->n_tokens, "", answer->decode_tps);
+    if (session->device.simulated)
+        fprintf(stderr, " (%s)", session->device.modelled ? "modelled" : SIMULATOR_CAVEAT);
+    if (answer->info.n_drafted)
+        fprintf(stderr, "; accepted %zu of %zu drafted", answer->info.n_accepted, answer->info.n_drafted);
+    fputs(answer->info.finish == INGOT_UNFINISHED ? "; stopped\n" : "\n", stderr);
+}
+
+ingot_status generator_answer(struct generator *generator, const ingot_tokens *prompt, ingot_error *err)
+{
+    struct answer *answer = &generator->answer;
+    const ingot_session_info *session = ingot_session_describe(generator->session);
+    *answer = (struct answer){.text = answer->text, .tokens = answer->tokens, .decode_tps = NAN};
+    answer->text.length = 0;
+    TRY(generate(generator, prompt, err));
+    if (generator->options->json)
+        TRY(output_json(answer_json(answer, prompt->count, session->device.modelled), err));
+    else
+        putchar('\n');
+    TRY(output_flush(err));
+    print_statistics(answer, session);
+    return INGOT_OK;
 }

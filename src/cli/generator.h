@@ -1,4 +1,4 @@
-/* From the tokens of a prompt to an answer, streamed to stdout unless it is wanted as JSON. */
+/* From the tokens of a prompt to an answer, which goes to stdout as it is written, or at the end as JSON. */
 #pragma once
 
 #include "input.h"
@@ -8,7 +8,8 @@ struct answer {
     struct text text;
     uint32_t *tokens; /* without the one that ended it */
     size_t n_tokens;
-    ingot_answer_info info;
+    ingot_answer_info info; /* unfinished if Ctrl-C stopped it */
+    bool fills_context;
     size_t n_prefilled; /* the prompt's tokens that were not in the cache */
     double prefill_tps, decode_tps;
 };
@@ -20,6 +21,7 @@ struct generator {
     ingot_session *session;
     ingot_sampler *sampler;
     ingot_decoder *decoder;
+    bool is_chat;
     struct answer answer; /* the latest */
 };
 
@@ -28,5 +30,5 @@ ingot_status generator_open(struct generator *generator, const struct options *o
                             const ingot_tokens *only_prompt, ingot_error *err);
 void generator_close(struct generator *generator);
 
-/* Whatever the prompt shares with the last one and its answer is not computed again. */
+/* Whatever the prompt shares with the last one and its answer is not computed again. Statistics go to stderr. */
 ingot_status generator_answer(struct generator *generator, const ingot_tokens *prompt, ingot_error *err);

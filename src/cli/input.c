@@ -26,6 +26,20 @@ ingot_status text_append(struct text *text, const char *bytes, size_t length, in
     return INGOT_OK;
 }
 
+/* `source` names the text in the message. */
+static ingot_status check_utf8(const char *source, const char *bytes, size_t length, ingot_error *err)
+{
+    for (size_t at = 0; at < length;) {
+        utf8proc_int32_t character;
+        utf8proc_ssize_t size =
+            utf8proc_iterate((const uint8_t *)bytes + at, (utf8proc_ssize_t)(length - at), &character);
+        if (size < 0)
+            return FAIL(err, INGOT_BAD_FILE, "%s is not UTF-8 (at byte %zu)", source, at);
+        at += (size_t)size;
+    }
+    return INGOT_OK;
+}
+
 static ingot_status read_stream(FILE *stream, const char *name, struct text *text, ingot_error *err)
 {
     do {
@@ -59,6 +73,17 @@ ingot_status text_read(const char *path, struct text *text, ingot_error *err)
     return status;
 }
 
+ingot_status text_given(const char *literal, const char *path, const char *what, struct text *text, ingot_error *err)
+{
+    if (literal) {
+        TRY(check_utf8(what, literal, strlen(literal), err));
+        return text_append(text, literal, strlen(literal), err);
+    }
+    TRY(text_read(path, text, err));
+    text_tidy_lines(text);
+    return INGOT_OK;
+}
+
 void text_tidy_lines(struct text *text)
 {
     size_t kept = 0;
@@ -66,17 +91,4 @@ void text_tidy_lines(struct text *text)
         if (text->bytes[i] != '\r' || i + 1 == text->length || text->bytes[i + 1] != '\n')
             text->bytes[kept++] = text->bytes[i];
     text->length = kept > 0 && text->bytes[kept - 1] == '\n' ? kept - 1 : kept;
-}
-
-ingot_status check_utf8(const char *source, const char *bytes, size_t length, ingot_error *err)
-{
-    for (size_t at = 0; at < length;) {
-        utf8proc_int32_t character;
-        utf8proc_ssize_t size =
-            utf8proc_iterate((const uint8_t *)bytes + at, (utf8proc_ssize_t)(length - at), &character);
-        if (size < 0)
-            return FAIL(err, INGOT_BAD_FILE, "%s is not UTF-8 (at byte %zu)", source, at);
-        at += (size_t)size;
-    }
-    return INGOT_OK;
 }

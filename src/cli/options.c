@@ -36,9 +36,12 @@ static const struct flag flags[] = {
     {"-f", "--file", "FILE", RUN, TEXT, FIELD(file), .help = "a file that holds the prompt"},
     {"-f", "--file", "FILE", TOKENIZE | PERPLEXITY, TEXT, FIELD(file), .help = "the text; without it, stdin"},
     {"-f", "--file", "FILE", TEMPLATE, TEXT, FIELD(file), .help = "the request, in JSON; without it, stdin"},
-    {NULL, "--chat-template-file", "FILE", TEMPLATE, TEXT, FIELD(chat_template_file),
+    {NULL, "--chat-template-file", "FILE", RUN | TEMPLATE, TEXT, FIELD(chat_template_file),
      .help = "a Jinja template to use in place of the model's"},
+    {NULL, "--chat-template-kwargs", "JSON", RUN | TEMPLATE, TEXT, FIELD(chat_template_kwargs),
+     .help = "the template's variables, such as '{\"enable_thinking\": false}'"},
     {"-sys", "--system-prompt", "TEXT", RUN, TEXT, FIELD(system_prompt), .help = "the system message"},
+    {"-sysf", "--system-prompt-file", "FILE", RUN, TEXT, FIELD(system_prompt_file), .help = "a file that holds it"},
     {NULL, "--raw", NULL, RUN, SWITCH, FIELD(raw), .help = "continue the prompt as it is, with no chat template"},
     {"-n", "--n-predict", "N", RUN, INTEGER, FIELD(n_predict), "the most tokens in an answer; -1 for no limit", "-1",
      -1, INT32_MAX},
@@ -179,9 +182,9 @@ void options_print_help(const struct command *command)
     for (const struct flag *flag = flags; flag < flags_end; flag++) {
         if (!(flag->commands & command->bit))
             continue;
-        int width = printf("  %4s%s %s %s", flag->brief ? flag->brief : "", flag->brief ? "," : " ", flag->name,
+        int width = printf("  %5s%s %s %s", flag->brief ? flag->brief : "", flag->brief ? "," : " ", flag->name,
                            flag->placeholder ? flag->placeholder : "");
-        printf("%*s%s", 36 - width, "", flag->help);
+        printf("%*s%s", 38 - width, "", flag->help);
         if (flag->preset)
             printf(" (default: %s)", flag->preset);
         else if (flag->commands == SAMPLING)

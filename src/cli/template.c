@@ -1,6 +1,8 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "commands.h"
+#include "conversation.h"
 #include "input.h"
 #include "locate.h"
 
@@ -10,12 +12,29 @@ struct rendering {
     struct text request, prompt;
 };
 
+static ingot_status add_variables(struct text *text, const struct options *options, ingot_error *err)
+{
+    json_error_t error;
+    json_t *request = json_loadb(text->bytes, text->length, JSON_ALLOW_NUL, &error);
+    ingot_status status =
+        json_is_object(request)
+            ? request_add_variables(request, options, err)
+            : FAIL(err, INGOT_BAD_FILE, "the request is not a JSON object (line %d) %s", error.line, error.text);
+    char *changed = json_dumps(request, JSON_COMPACT);
+    json_decref(request);
+    free(text->bytes);
+    *text = (struct text){changed, changed ? strlen(changed) : 0, 0};
+    return changed || status != INGOT_OK ? status : FAIL_NO_MEMORY(err);
+}
+
 static ingot_status render(struct rendering *job, const struct options *options, ingot_error *err)
 {
     if (options->model)
         TRY(open_named_tokenizer(options, &job->tokenizer, err));
     TRY(open_chat_template(options, job->tokenizer, &job->chat_template, err));
     TRY(text_read(options->file, &job->request, err));
+    if (options->chat_template_kwargs)
+        TRY(add_variables(&job->request, options, err));
     TRY(ingot_template_render(job->chat_template, job->request.bytes, job->request.length, &job->prompt.bytes,
                               &job->prompt.length, err));
     fwrite(job->prompt.bytes, 1, job->prompt.length, stdout);

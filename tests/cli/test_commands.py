@@ -1,5 +1,6 @@
-"""tokenize, bench, inspect and devices."""
+"""tokenize, template, bench, inspect and devices."""
 
+import json
 import re
 
 import pytest
@@ -16,6 +17,30 @@ def test_tokenize(model, tmp_path):
 
 def test_tokenize_needs_only_a_vocabulary(tiny):
     assert tokenize(tiny("F32", architecture="mamba").path, stdin="é") == [BOS, 0xC3, 0xA9]
+
+
+def request(**fields):
+    return json.dumps({"messages": [{"role": "user", "content": "é"}]} | fields)
+
+
+@pytest.mark.parametrize("kind", ["F32", "folder"])
+def test_template_needs_only_a_vocabulary(tiny, kind):
+    prompt = ingot("template", tiny(kind, architecture="mamba").path, stdin=request()).stdout
+    assert prompt == "<|im_start|>user\né<|im_end|>\n<|im_start|>assistant\n"
+
+
+def test_template_from_a_file_as_windows_saves_it(tmp_path):
+    (tmp_path / "template").write_bytes("\ufeff{{ messages[0].content }}\r\n{{ a }}{{ b }}\r\n".encode())
+    (tmp_path / "request").write_bytes(("\ufeff" + request(chat_template_kwargs={"a": 1})).encode())
+    command = ["template", "--chat-template-file", tmp_path / "template", "-f", tmp_path / "request"]
+    assert ingot(*command).stdout == "é\n1"
+    assert ingot(*command, "--chat-template-kwargs", '{"a": 2, "b": 3}').stdout == "é\n13"
+
+
+@pytest.mark.parametrize("text", ["", "{", "[]", "{}"])
+def test_template_of_a_bad_request(model, text):
+    assert "request" in refusal("template", model, stdin=text)
+    assert "request" in refusal("template", model, "--chat-template-kwargs", "{}", stdin=text)
 
 
 @pytest.mark.parametrize(("depth", "batch"), [(0, 1), (1000, 4)])

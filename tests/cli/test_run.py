@@ -1,10 +1,8 @@
 import os
-import pty
 import re
-import subprocess
 
 import pytest
-from program import INGOT, ingot, ingot_json, refusal
+from program import ingot, ingot_json, refusal
 from tiny_llama import BOS, CONTEXT, KINDS, TURN_END
 
 GREEDY = ["--temp", 0, "--ignore-eos"]
@@ -111,16 +109,15 @@ def test_a_closed_pipe_ends_quietly_and_a_full_disk_does_not(model):
         assert "No space left" in refusal("run", model, "-p", "a", *GREEDY, stdout=full)
 
 
-def test_a_chat_keeps_its_cache_and_outlives_a_bad_turn(model):
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"a" * 80 + b"\n\n" + b"b" * 300 + b"\n\xff\nc\n\x04")
-    chat = subprocess.run(
-        [INGOT, "run", model, "-n", "2", "--ignore-eos"], stdin=terminal, capture_output=True, text=True, timeout=60
+def test_the_template_and_its_variables_can_be_given(model, tmp_path):
+    def tokens(*arguments):
+        return ingot_json("run", model, "-n", 8, *GREEDY, *arguments)["tokens"]
+
+    (tmp_path / "system").write_bytes(b"Be\r\nbrief.\r\n")
+    (tmp_path / "template").write_text(
+        "{{ bos_token }}{% for m in messages %}{{ m.role }}: {{ m.content }};{% endfor %}{{ 'Hm' if enable_thinking }}"
     )
-    os.close(keyboard)
-    os.close(terminal)
-    assert chat.returncode == 0
-    first, second = map(int, re.findall(r"read (\d+) tokens", chat.stderr))
-    assert second < 80 < first
-    assert f"context holds {CONTEXT}" in chat.stderr
-    assert "not UTF-8" in chat.stderr
+    chat = ["-p", "a", "-sysf", tmp_path / "system", "--chat-template-file", tmp_path / "template"]
+    plain = "system: Be\nbrief.;user: a;"
+    assert tokens(*chat) == tokens("--raw", "-p", plain) != tokens("--raw", "-p", plain + "Hm")
+    assert tokens(*chat, "--chat-template-kwargs", '{"enable_thinking": true}') == tokens("--raw", "-p", plain + "Hm")

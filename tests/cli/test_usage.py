@@ -8,7 +8,19 @@ import pytest
 from program import LIBRARY, ingot, refusal
 
 ROOT = Path(__file__).parents[2]
-COMMANDS = ["run", "pull", "pack", "tokenize", "perplexity", "bench", "profile", "inspect", "devices", "doctor"]
+COMMANDS = [
+    "run",
+    "pull",
+    "pack",
+    "tokenize",
+    "template",
+    "perplexity",
+    "bench",
+    "profile",
+    "inspect",
+    "devices",
+    "doctor",
+]
 
 
 def test_version():
@@ -44,6 +56,10 @@ def test_every_flag_is_in_the_help_and_in_the_manual(command):
         ("run m --draft on", "off or lookup, not 'on'"),
         ("bench m --draft lookup", "no option '--draft'"),
         ("run m -p a -f b", "not both"),
+        ("run m -sys a -sysf b", "not both"),
+        ("run m --chat-template-kwargs enable_thinking=false", "takes a JSON object"),
+        ("run m --raw --chat-template-file t", "--raw has no chat template"),
+        ("template -f r", "needs a model or --chat-template-file"),
         ("run m --device tpu", "unknown device 'tpu'"),
         ("run m --device cpu:1", "unknown device 'cpu:1'"),
         ("run m --device sim:p200", "sim:p150, sim:p100"),

@@ -168,4 +168,7 @@ def test_a_vocabulary_comes_without_the_weights(user, hub, folder, write_gguf, k
         assert user.finish(user.start(command="tokenize", flags=["-f", "text"])) == 0, user.log
         assert user.output == (f"{BOS} 195 169\n" if kind in ("gguf", "split") else "195 169\n")
         assert has_no_weights(user, hub)
+    (user.home / "request").write_text(json.dumps({"messages": [{"role": "user", "content": "é"}]}))
+    assert user.finish(user.start(command="template", flags=["-f", "request"])) == 0, user.log
+    assert user.output.startswith("<|im_start|>user\né<|im_end|>")
     assert not hub.requests

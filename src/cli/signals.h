@@ -1,0 +1,11 @@
+/* The signals that a chat lives through. */
+#pragma once
+
+#include <stdbool.h>
+
+/* From here on, Ctrl-C does not end the program. A signal wakes poll, and no other call. */
+void signals_catch(void);
+
+/* Each says whether its signal has come since it was last asked. */
+bool signals_take_interrupt(void);
+bool signals_take_resumption(void); /* after Ctrl-Z */
