@@ -190,13 +190,15 @@ static ingot_status choose_gguf(struct pull *pull, const char **model)
         }
     }
     struct matches all = match(pull, NULL);
+    if (pull->quant || all.count != 1)
+        return no_match(pull);
     *model = all.name;
-    return !pull->quant && all.count == 1 ? INGOT_OK : no_match(pull);
+    return INGOT_OK;
 }
 
 static ingot_status gather_gguf(struct pull *pull)
 {
-    const char *model;
+    const char *model = "";
     TRY(choose_gguf(pull, &model));
     TRY(want(pull, model));
     if (pull->need == HUB_VOCABULARY)
