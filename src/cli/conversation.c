@@ -79,5 +79,5 @@ ingot_status conversation_encode(const struct conversation *conversation, ingot_
     prompt->count = 0;
     ingot_status status = ingot_template_encode(conversation->chat_template, request, strlen(request), prompt, err);
     free(request);
-    return status;
+    return blame_input(status, err);
 }

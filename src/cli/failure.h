@@ -17,5 +17,11 @@
             return outcome;            \
     } while (0)
 
+/* For a call whose argument was the user's text: if that is bad, the usage was not. */
+static inline ingot_status blame_input(ingot_status status, ingot_error *err)
+{
+    return status == INGOT_BAD_ARGUMENT ? (err->status = INGOT_BAD_FILE) : status;
+}
+
 /* One line on stderr, whatever a file name or an argument in it holds. */
 void report_failure(const ingot_error *err);

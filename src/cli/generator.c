@@ -12,6 +12,8 @@
 #include "signals.h"
 #include "timing.h"
 
+enum { SHORTEST_TAIL = 64 }; /* a recurrent model keeps its state for the next turn a little before a feed ends */
+
 static ingot_status open_sampler(struct generator *generator, const ingot_model *model, ingot_error *err)
 {
     const struct options *options = generator->options;
@@ -81,7 +83,7 @@ static ingot_status prefill_ahead(struct generator *generator, const ingot_token
         return INGOT_OK;
     ingot_sequence *sequence = ingot_session_sequence(generator->session, 0);
     size_t step = session->device.max_rows, fed = ingot_sequence_sync(sequence, prompt->ids, prompt->count);
-    for (; !(*is_stopped = signals_take_interrupt()) && prompt->count - fed > step; fed += step) {
+    for (; !(*is_stopped = signals_take_interrupt()) && prompt->count - fed >= step + SHORTEST_TAIL; fed += step) {
         TRY(ingot_session_step(generator->session, &(ingot_feed){sequence, prompt->ids + fed, step, 0}, 1, NULL, err));
         generator->answer.n_prefilled += step;
     }

@@ -48,7 +48,7 @@ ingot_status open_chat_template(const struct options *options, const ingot_token
     if (status == INGOT_OK)
         status = ingot_template_open(tokenizer, source.bytes, source.length, chat_template, err);
     free(source.bytes);
-    return status;
+    return blame_input(status, err);
 }
 
 ingot_status open_session(const ingot_model *model, const ingot_session_options *room, ingot_session **session,

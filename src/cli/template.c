@@ -35,8 +35,9 @@ static ingot_status render(struct rendering *job, const struct options *options,
     TRY(text_read(options->file, &job->request, err));
     if (options->chat_template_kwargs)
         TRY(add_variables(&job->request, options, err));
-    TRY(ingot_template_render(job->chat_template, job->request.bytes, job->request.length, &job->prompt.bytes,
-                              &job->prompt.length, err));
+    ingot_status status = ingot_template_render(job->chat_template, job->request.bytes, job->request.length,
+                                                &job->prompt.bytes, &job->prompt.length, err);
+    TRY(blame_input(status, err));
     fwrite(job->prompt.bytes, 1, job->prompt.length, stdout);
     return INGOT_OK;
 }
