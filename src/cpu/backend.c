@@ -7,7 +7,7 @@
 #include "cpu/machine.h"
 #include "cpu/program.h"
 
-enum { MAX_ROWS = 128 }; /* enough to hide the reading of weights, and few enough for the inputs to stay in cache */
+enum { MAX_ROWS = 4 * BATCH_ROWS }; /* only a mixture gains from more than a batch, since each expert gets few rows */
 
 struct cpu_device {
     struct device device;
@@ -52,10 +52,20 @@ static ingot_status cpu_open(const struct backend *backend, enum instruction_set
     return INGOT_OK;
 }
 
+static bool plan_has_experts(const struct plan *plan)
+{
+    for (uint32_t i = 0; i < plan->n_ops; i++)
+        if (plan->ops[i].routing)
+            return true;
+    return false;
+}
+
 static ingot_status cpu_load(struct device *device, const struct plan *plan, const struct capacity *capacity,
                              ingot_error *err)
 {
     struct cpu_device *cpu = (struct cpu_device *)device;
+    if (!plan_has_experts(plan))
+        device->info.max_rows = BATCH_ROWS;
     return program_load(&cpu->program, cpu->pool, plan, capacity, err);
 }
 

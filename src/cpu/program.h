@@ -10,7 +10,11 @@ struct bundle {
     uint32_t first, count;
 };
 
-enum { BUNDLE_ROWS = 8 };
+enum {
+    BUNDLE_ROWS = 8,
+    BATCH_ROWS =
+        128, /* of a matmul: enough to hide the reading of weights, and few enough for inputs to stay in cache */
+};
 
 /* A step's picks, each one expert of one row's route, sorted by expert. */
 struct picks {

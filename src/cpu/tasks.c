@@ -115,21 +115,27 @@ static void quantise(const struct stage *stage, uint32_t row)
     stage->program->kernels->quantise(input(stage, 0, row), blocks + (size_t)row * columns / QUANT_BLOCK, columns);
 }
 
-static void matmul(const struct stage *stage, uint32_t strip)
+static uint32_t by_batch_and_strip(const struct stage *stage)
 {
+    return DIV_UP(stage->rows->count, BATCH_ROWS) * by_strip(stage);
+}
+
+static void matmul(const struct stage *stage, uint32_t task)
+{
+    uint32_t strip = task % by_strip(stage), first = task / by_strip(stage) * BATCH_ROWS;
     const struct program *program = stage->program;
     const struct op *op = stage->op;
     struct product product = {
         .strip = panels_strip(op->weight, stage->weights, strip),
-        .n_rows = stage->rows->count,
-        .inputs = input(stage, 0, 0),
+        .n_rows = MIN(stage->rows->count - first, BATCH_ROWS),
+        .inputs = input(stage, 0, first),
         .input_stride = program->activations.buffers[op->in[0]].stride * sizeof(float),
-        .out = output(stage, 0) + strip * STRIP,
+        .out = output(stage, first) + strip * STRIP,
         .out_stride = program->activations.buffers[op->out].stride * sizeof(float),
     };
     if (has_quantised_input(op)) {
-        product.inputs = program->input_blocks.data;
         product.input_stride = op->weight->columns / QUANT_BLOCK * sizeof(struct input_block);
+        product.inputs = (const uint8_t *)program->input_blocks.data + first * product.input_stride;
     }
     program->kernels->multiply(&product);
 }
@@ -228,7 +234,7 @@ static void return_row(const struct stage *stage, uint32_t row)
 const struct work *const op_work[OP_KIND_COUNT] = {
     [OP_EMBED] = &(const struct work){embed, by_row},
     [OP_RMS_NORM] = &(const struct work){rms_norm, by_row},
-    [OP_MATMUL] = &(const struct work){matmul, by_strip},
+    [OP_MATMUL] = &(const struct work){matmul, by_batch_and_strip},
     [OP_ROPE] = &(const struct work){rope, by_row},
     [OP_CACHE_APPEND] = &(const struct work){cache_append, by_bundle_and_kv_head},
     [OP_ATTENTION] = &(const struct work){attention, by_bundle_and_kv_head},

@@ -135,6 +135,8 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
     TRY(reserve_step(session, err));
     TRY(device->backend->load(device, &session->model->inner->plan, &session->capacity, err));
     session->info.pack = device->info.pack;
+    session->info.device.max_rows = device->info.max_rows; /* it may want fewer, now that it knows the plan */
+    session->capacity.rows = MIN(session->capacity.rows, device->info.max_rows);
     return INGOT_OK;
 }
 

@@ -28,12 +28,13 @@ static int make_model(void **state)
     (void)state;
     sketch_init(&sketch);
     int x = sketch_embed(&sketch, random_tensor(&sketch, WEIGHT_F16, VOCABULARY, WIDTH, 1));
+    x = sketch_matmul(&sketch, NO_BUFFER, x, random_tensor(&sketch, WEIGHT_Q8_0, WIDTH, WIDTH, 0.2F));
     const struct tensor *taps = random_tensor(&sketch, WEIGHT_F32, TAPS, MIXED, 1);
     int mixed = sketch_convolution(&sketch, NO_BUFFER, project(x, MIXED), taps), rates = project(x, HEADS);
     x = sketch_delta_rule(&sketch, NO_BUFFER, mixed, rates, rates,
                           (struct delta_rule){HEADS, HEADS, SIZE, SIZE, false});
-    sketch_start_head(&sketch);
     x = sketch_experts(&sketch, x, project(x, EXPERTS), (struct routing){EXPERTS, USED, true}, WEIGHT_F16, SIZE);
+    sketch_start_head(&sketch);
     project(x, VOCABULARY);
     return finish_model();
 }
@@ -105,7 +106,8 @@ static void bytes_count_the_state_and_only_the_experts_used(void **state)
 {
     (void)state;
     uint64_t halves = WIDTH * (1 + MIXED + HEADS + EXPERTS + VOCABULARY + 3 * USED * SIZE);
-    assert_int_equal(model.info.weight_bytes_per_step, 2 * halves + 4 * (TAPS * MIXED + HEADS));
+    assert_int_equal(model.info.weight_bytes_per_step,
+                     2 * halves + WIDTH * WIDTH / 32 * 34 + 4 * (TAPS * MIXED + HEADS));
     assert_int_equal(model.info.state_bytes, STATE_BYTES);
 
     ingot_session *session = open_on("cpu");
