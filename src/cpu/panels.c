@@ -1,6 +1,6 @@
 #include "cpu/panels.h"
 
-#include <string.h>
+#include "format/block.h"
 
 /* The stored rows of one panel, which need not follow each other. */
 struct rows {
@@ -8,58 +8,75 @@ struct rows {
     uint32_t count;
 };
 
-/* Sets `count` items of each row side by side. Inlined, so that `size` is a constant and each copy one move. */
-static inline __attribute__((always_inline)) void interleave(uint8_t *to, const struct rows *rows, size_t at,
-                                                             size_t count, size_t size)
+/* Inlined, so that `size` is a constant and each copy one move. */
+FOR_ONE_TYPE void pack_floats(size_t size, const struct rows *rows, size_t columns, uint8_t *panel)
 {
-    for (size_t item = 0, lanes = rows->count; item < count; item++)
+    for (size_t column = 0, lanes = rows->count; column < columns; column++)
 #pragma GCC unroll 16
         for (size_t lane = 0; lane < lanes; lane++)
-            memcpy(to + at * PANEL + (item * PANEL + lane) * size, rows->starts[lane] + at + item * size, size);
+            memcpy(panel + (column * PANEL + lane) * size, rows->starts[lane] + column * size, size);
 }
 
-/* Bit i moves to bit i / 4 of byte i % 4, where one shift finds it for all four codes of a word. */
-static uint32_t spread_high_bits(uint32_t bits)
+/* Writes one lane of the planes of `count` numbers, and returns where it would go on. */
+FOR_ONE_TYPE uint8_t *pack_planes(const uint8_t *numbers, size_t count, unsigned bits, uint8_t *restrict lane)
 {
-    uint32_t spread = 0;
-#pragma GCC unroll 32
-    for (int i = 0; i < QUANT_BLOCK; i++)
-        spread |= (bits >> i & 1) << (i % WORD_CODES * 8 + i / WORD_CODES);
-    return spread;
+#pragma GCC unroll 4
+    for (unsigned width = WIDEST_PLANE; width > 0; width /= 2) {
+        if (!(bits & width))
+            continue;
+        const size_t words = plane_words(count, width);
+#pragma GCC unroll 8
+        for (size_t word = 0; word < words; word++, lane += PANEL * WORD_CODES) {
+            uint32_t packed = 0, four;
+#pragma GCC unroll 8
+            for (size_t from = word; from < count / WORD_CODES; from += words) {
+                memcpy(&four, numbers + from * WORD_CODES, sizeof four);
+                packed |= (four >> plane_place(bits, width) & plane_mask(width)) << from / words * width;
+            }
+            memcpy(lane, &packed, sizeof packed);
+        }
+    }
+    return lane;
 }
 
-static void pack_block(enum weight_type type, uint8_t *to, const struct rows *rows, size_t at)
+FOR_ONE_TYPE void pack_blocks(enum weight_type type, const struct rows *rows, size_t columns, uint8_t *panel)
 {
-    /* Q4_K starts with two fp16 numbers, Q6_K ends with one, and the others start with one. */
-    size_t halves = type == WEIGHT_Q4_K ? 2 : 1, half_bytes = halves * sizeof(uint16_t);
-    size_t word_bytes = weight_traits[type].block_bytes - half_bytes;
-    size_t halves_at = type == WEIGHT_Q6_K ? word_bytes : 0, words_at = type == WEIGHT_Q6_K ? 0 : half_bytes;
-    uint8_t *words = to + (at + words_at) * PANEL;
-    interleave(to, rows, at + halves_at, halves, sizeof(uint16_t));
-    interleave(to, rows, at + words_at, word_bytes / WORD_CODES, WORD_CODES);
-    if (type == WEIGHT_Q8_0)
-        for (size_t i = 0; i < PANEL * QUANT_BLOCK; i++)
-            words[i] += Q8_0_BIAS;
-    if (type == WEIGHT_Q5_0) {
-        uint32_t high_bits[PANEL];
-        memcpy(high_bits, words, sizeof high_bits);
-        for (size_t lane = 0; lane < PANEL; lane++)
-            high_bits[lane] = spread_high_bits(high_bits[lane]);
-        memcpy(words, high_bits, sizeof high_bits);
+    const struct coding *coding = &codings[type];
+    for (size_t index = 0; index < columns / coding->values; index++, panel += PANEL * panel_block_bytes(type))
+        for (size_t lane = 0; lane < rows->count; lane++) {
+            struct block block;
+            read_block(type, rows->starts[lane] + index * coding->bytes, &block);
+            memcpy(panel + lane * sizeof block.unit, &block.unit, sizeof block.unit);
+            if (coding->has_minimums)
+                memcpy(panel + (PANEL + lane) * sizeof block.unit, &block.minimum_unit, sizeof block.unit);
+            uint8_t *next = panel + PANEL * panel_factors_at(type) + lane * WORD_CODES;
+            next = pack_planes(block.factors, factors_in_block(type), coding->factors.bits, next);
+            for (size_t first = 0; first < coding->values; first += QUANT_BLOCK)
+                next = pack_planes(block.codes + first, QUANT_BLOCK, coding->codes.bits, next);
+        }
+}
+
+#define PACK_BLOCKS(name, ...)                                    \
+    case WEIGHT_##name:                                           \
+        pack_blocks(WEIGHT_##name, rows, weight->columns, panel); \
+        break;
+
+static void pack_panel(const struct tensor *weight, const struct rows *rows, uint8_t *panel)
+{
+    switch (weight->type) {
+        QUANTISED_TYPES(PACK_BLOCKS)
+    case WEIGHT_F32:
+        pack_floats(sizeof(float), rows, weight->columns, panel);
+        break;
+    default:
+        pack_floats(sizeof(uint16_t), rows, weight->columns, panel);
     }
 }
 
-static void pack_panel(const struct tensor *weight, uint8_t *to, const struct rows *rows)
+size_t panels_row_bytes(const struct tensor *weight)
 {
-    const struct weight_traits *traits = &weight_traits[weight->type];
-    size_t row_bytes = tensor_row_bytes(weight);
-    if (traits->block_values > 1)
-        for (size_t at = 0; at < row_bytes; at += traits->block_bytes)
-            pack_block(weight->type, to, rows, at);
-    else if (traits->block_bytes == sizeof(float))
-        interleave(to, rows, 0, weight->columns, sizeof(float));
-    else
-        interleave(to, rows, 0, weight->columns, sizeof(uint16_t));
+    uint32_t values = codings[weight->type].values;
+    return values ? weight->columns / values * panel_block_bytes(weight->type) : tensor_row_bytes(weight);
 }
 
 void panels_pack(const struct tensor *weight, uint8_t *packed, uint32_t strip)
@@ -69,6 +86,6 @@ void panels_pack(const struct tensor *weight, uint8_t *packed, uint32_t strip)
         struct rows rows = {.count = MIN(end - row, PANEL)};
         for (uint32_t lane = 0; lane < rows.count; lane++)
             rows.starts[lane] = tensor_row(weight, row + lane);
-        pack_panel(weight, packed + row * tensor_row_bytes(weight), &rows);
+        pack_panel(weight, &rows, packed + row * panels_row_bytes(weight));
     }
 }

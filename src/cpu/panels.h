@@ -2,18 +2,55 @@
  *
  * A panel holds 16 outputs side by side, so that a vector's lanes are different outputs and nothing is ever summed
  * across lanes. One layout then serves one row and many, and a sum has the same order in any tile. Floats lie as
- * [depth][PANEL], in their stored type; a quantised type lies block by block, with each fp16 number and each
- * four other bytes of the stored block widened to [PANEL] of them. */
+ * [depth][PANEL], in their stored type.
+ *
+ * A quantised type lies block by block: [PANEL] of each 16-bit unit, and then words, each as [PANEL] of them. The words
+ * hold the planes of its factors, and then those of each 32 codes. A plane is 8, 4, 2 or 1 bits of every number, the
+ * widest plane having the lowest bits. Its words hold a number a byte in their lowest bits, and then go round again in
+ * the bits above, so one shift and one mask find four neighbours. */
 #pragma once
 
-#include "format/tensor.h"
+#include "format/codings.h"
 
 enum {
     PANEL = 16,
     STRIP = 4 * PANEL, /* the outputs of one kernel call; a matrix is padded to whole strips with zeros */
     WORD_CODES = 4,    /* the bytes that one lane of an integer dot product takes */
     Q8_0_BIAS = 128,   /* codes are kept unsigned, as that dot product wants them */
+    WIDEST_PLANE = 8,
 };
+
+FOR_ONE_TYPE size_t plane_words(size_t count, unsigned width)
+{
+    return DIV_UP(count * width, 32);
+}
+
+/* Where in numbers of `bits` bits their plane of this width belongs: above the wider ones. */
+FOR_ONE_TYPE unsigned plane_place(unsigned bits, unsigned width)
+{
+    return bits / (2 * width) * (2 * width);
+}
+
+FOR_ONE_TYPE uint32_t plane_mask(unsigned width)
+{
+    return ((1U << width) - 1) * 0x01010101U;
+}
+
+/* These three count the bytes of one lane. */
+FOR_ONE_TYPE size_t panel_factors_at(enum weight_type type)
+{
+    return (1 + codings[type].has_minimums) * sizeof(uint16_t);
+}
+
+FOR_ONE_TYPE size_t panel_codes_at(enum weight_type type)
+{
+    return panel_factors_at(type) + plane_words(factors_in_block(type), codings[type].factors.bits) * WORD_CODES;
+}
+
+FOR_ONE_TYPE size_t panel_block_bytes(enum weight_type type)
+{
+    return panel_codes_at(type) + codings[type].values * codings[type].codes.bits / 8;
+}
 
 struct strip {
     enum weight_type type;
@@ -27,14 +64,17 @@ static inline uint32_t panels_strips(const struct tensor *weight)
     return (uint32_t)DIV_UP((uint64_t)weight->rows, STRIP);
 }
 
+/* What one output takes. */
+size_t panels_row_bytes(const struct tensor *weight);
+
 static inline size_t panels_strip_bytes(const struct tensor *weight)
 {
-    return STRIP * tensor_row_bytes(weight);
+    return STRIP * panels_row_bytes(weight);
 }
 
 static inline struct strip panels_strip(const struct tensor *weight, const uint8_t *packed, uint32_t strip)
 {
-    size_t panel_bytes = PANEL * tensor_row_bytes(weight);
+    size_t panel_bytes = PANEL * panels_row_bytes(weight);
     return (struct strip){weight->type, weight->columns, panel_bytes, packed + strip * panels_strip_bytes(weight)};
 }
 

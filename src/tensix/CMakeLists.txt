@@ -17,13 +17,14 @@ target_sources(ingot_objects PRIVATE
     driver/host_memory.c driver/kmd.c driver/mmio.c driver/power.c driver/system.c
     ${resident_TABLE})
 
-# Their loops are written for the vectoriser.
-set_source_files_properties(tilize.c ../format/tensor.c TARGET_DIRECTORY ingot_objects PROPERTIES COMPILE_OPTIONS -O3)
+# Its loops are written for the vectoriser.
+set_source_files_properties(tilize.c TARGET_DIRECTORY ingot_objects PROPERTIES COMPILE_OPTIONS -O3)
 
 # A change to any source that decides a pack's bytes makes every older pack stale.
 set(tiling_sources
     pack.c parcels.c storage.c tilize.c tilize.h protocol/tile.h protocol/weights.h
-    ../format/gguf.c ../format/safetensors.c ../format/tensor.c ../format/tensor.h)
+    ../format/gguf.c ../format/safetensors.c ../format/tensor.c ../format/tensor.h
+    ../format/block.h ../format/codings.h ../format/grids.c ../format/half.h ../format/quantisers.c)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tiling_sources})
 set(tiling_hash "")
 foreach(source ${tiling_sources})

@@ -196,7 +196,7 @@ void check_product(struct check *check, uint32_t inputs, uint32_t outputs)
 
 bool check_op(struct check *check, uint32_t index)
 {
-    if (index >= COUNT_OF(recipes) + WEIGHT_TYPE_COUNT)
+    if (index >= COUNT_OF(recipes) + WRITABLE_TYPE_COUNT)
         return false;
     if (index >= COUNT_OF(recipes)) {
         write_matmul(check, index - COUNT_OF(recipes), K_BLOCK, WIDTH);

@@ -5,26 +5,25 @@
 #include <string.h>
 
 #include "base/conveyor.h"
+#include "format/block.h"
 #include "tensix/fusion.h"
 
 enum { ITEM_VALUES = ITEM_TILES * TILE_SIDE, CACHE_LINE_BYTES = 64, ROWS_AHEAD = 16 };
-enum { FP16_MAGNITUDE = 0x7FFF, FP16_MANTISSA_BITS = 10, FP16_INFINITY = 0x7C00, FP16_TOP_EXPONENT = 15 };
+enum { F16_TOP_EXPONENT = 15, F16_LOWEST_EXPONENT = -24 };
 
-static uint16_t load_half(const uint8_t *stored)
+static float power_of_two(int exponent)
 {
-    uint16_t half;
-    memcpy(&half, stored, sizeof half);
-    return half;
+    return float_of_bits(bits_of_power_of_two(exponent));
 }
 
-static uint16_t shifted_half(uint16_t half, int shift)
+static inline uint16_t shifted_half(uint16_t half, int shift)
 {
-    int exponent = (half & FP16_MAGNITUDE) >> FP16_MANTISSA_BITS;
-    if ((half & FP16_INFINITY) == FP16_INFINITY)
+    int exponent = (half & F16_MAGNITUDE) >> F16_MANTISSA_BITS;
+    if ((half & F16_INFINITY) == F16_INFINITY)
         return half;
     if (exponent == 0 || exponent + shift <= 0)
-        return f16_of_float(float_of_f16(half) * float_of_bits(bits_of_power_of_two(shift)));
-    return (uint16_t)(half + shift * (1 << FP16_MANTISSA_BITS));
+        return f16_of_float(float_of_f16(half) * power_of_two(shift));
+    return (uint16_t)(half + shift * (1 << F16_MANTISSA_BITS));
 }
 
 /* ---- Faces ---- */
@@ -155,53 +154,83 @@ static inline void put_codes(const struct item_column *to, uint32_t tile, const 
     memcpy(run_of(to, tile * TILE_SIDE + FACE_SIDE, 1), (const int8_t *)codes + FACE_SIDE, FACE_SIDE);
 }
 
-static void put_q8_0(const uint8_t *stored, const struct item_column *to)
+/* ---- The ways to put a quantised block into the item's tiles, from `tile` on ---- */
+
+FOR_ONE_TYPE float shifted_unit(enum weight_type type, const struct block *block, const struct item_column *to)
 {
-    for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q8_0)) {
-        put_codes(to, tile, stored + offsetof(struct block_q8_0, codes));
-        put_scale(to, tile, load_half(stored));
-    }
+    return unit_of(type, block->unit) * power_of_two(to->encoding.shift);
 }
 
-static void put_q4_0(const uint8_t *stored, const struct item_column *to)
+/* The levels are the codes. A unit times a scale is rounded to fp16; a unit alone is exact. */
+FOR_ONE_TYPE void put_levels(enum weight_type type, const struct block *block, const struct item_column *to,
+                             uint32_t tile)
 {
-    for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q4_0)) {
+    bool is_plain = !codings[type].factors.bits && !codings[type].unit_is_a_power;
+    for (size_t run = 0; run < runs_in_block(type); run++, tile++) {
         int8_t codes[QUANT_BLOCK];
-        split_nibbles(stored + offsetof(struct block_q4_0, codes), 8, codes);
+        for (size_t i = 0; i < QUANT_BLOCK; i++)
+            codes[i] = level_of(type, block->codes[run * QUANT_BLOCK + i]);
         put_codes(to, tile, codes);
-        put_scale(to, tile, load_half(stored));
+        if (is_plain)
+            put_scale(to, tile, block->unit);
+        else
+            put_half(to, tile, f16_of_float(shifted_unit(type, block, to) * scale_of_run(type, block, run)));
     }
 }
 
-static void put_q5_0(const uint8_t *stored, const struct item_column *to)
+/* A level of Q3_K times its scale is from -124 to 128, so its negative is a code. */
+static inline void put_q3_k(const struct block *block, const struct item_column *to)
 {
-    for (uint32_t tile = 0; tile < to->tiles; tile++, stored += sizeof(struct block_q5_0)) {
-        int8_t codes[QUANT_BLOCK];
-        q5_0_codes(stored, codes);
-        put_codes(to, tile, codes);
-        put_scale(to, tile, load_half(stored));
+    int8_t codes[K_BLOCK];
+    for (size_t run = 0; run < K_BLOCK / SHORT_RUN; run++) {
+        int8_t scale = (int8_t)-scale_of_run(WEIGHT_Q3_K, block, run);
+        for (size_t i = 0; i < SHORT_RUN; i++)
+            codes[run * SHORT_RUN + i] = (int8_t)(scale * level_of(WEIGHT_Q3_K, block->codes[run * SHORT_RUN + i]));
+    }
+    for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
+        put_codes(to, tile, codes + tile * QUANT_BLOCK);
+        put_scale(to, tile, block->unit ^ F16_SIGN);
     }
 }
 
-static void put_q4_k(const uint8_t *stored, const struct item_column *to)
+/* The card's nested form is Q4_K's. Its units are already shifted. */
+static inline void put_nested(const struct block *block, const struct item_column *to)
 {
     _Static_assert((int)SUB_BLOCKS == (int)ITEM_TILES, "an item is one block of each output");
-    const struct block_q4_k *block = (const struct block_q4_k *)stored;
     memset(to->scales, BYTE_EXPONENT, NESTED_EXPONENT_BYTES);
-    uint8_t *scales = to->scales + NESTED_EXPONENT_BYTES + to->output;
+    uint8_t *factors = to->scales + NESTED_EXPONENT_BYTES + to->output;
 #pragma GCC unroll 8
     for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
         uint8_t codes[QUANT_BLOCK];
-        q4_k_codes(block, tile, codes);
         for (size_t i = 0; i < QUANT_BLOCK; i++)
-            codes[i] -= 8;
+            codes[i] = block->codes[tile * QUANT_BLOCK + i] - 8;
         put_codes(to, tile, codes);
-        scales[tile * TILE_SIDE] = (uint8_t)q4_k_scale(block, tile);
-        scales[(ITEM_TILES + tile) * TILE_SIDE] = (uint8_t)q4_k_minimum(block, tile);
+        factors[tile * TILE_SIDE] = block->factors[tile];
+        factors[(ITEM_TILES + tile) * TILE_SIDE] = block->factors[ITEM_TILES + tile];
     }
-    uint32_t factors = NESTED_EXPONENT_BYTES / TILE_SCALE_BYTES + ITEM_TILES;
-    put_scale(to, factors, block->scale);
-    put_scale(to, factors + 1, block->minimum_scale);
+    uint32_t units = NESTED_EXPONENT_BYTES / TILE_SCALE_BYTES + ITEM_TILES;
+    put_half(to, units, block->unit);
+    put_half(to, units + 1, block->minimum_unit);
+}
+
+static inline void put_q4_k(struct block *block, const struct item_column *to)
+{
+    block->unit = shifted_half(block->unit, to->encoding.shift);
+    block->minimum_unit = shifted_half(block->minimum_unit, to->encoding.shift);
+    put_nested(block, to);
+}
+
+/* IQ3_S's levels are evenly spaced, 2 * code - 15, so it is nested too. Only 15 units are rounded, to fp16. */
+static inline void put_iq3_s(struct block *block, const struct item_column *to)
+{
+    for (size_t i = 0; i < K_BLOCK; i++)
+        block->codes[i] = (uint8_t)((level_of(WEIGHT_IQ3_S, block->codes[i]) + 15) / 2);
+    for (size_t run = 0; run < SUB_BLOCKS; run++)
+        block->factors[SUB_BLOCKS + run] = block->factors[run] = (uint8_t)scale_of_run(WEIGHT_IQ3_S, block, run);
+    float unit = shifted_unit(WEIGHT_IQ3_S, block, to);
+    block->unit = f16_of_float(2 * unit);
+    block->minimum_unit = f16_of_float(15 * unit);
+    put_nested(block, to);
 }
 
 /* Adding 1.5 * 2^23 leaves the nearest integer in the low bits. */
@@ -210,49 +239,84 @@ static uint8_t nearest_code(float value)
     return (uint8_t)bits_of_float(value + 0x1.8p23F);
 }
 
-/* Two runs must share one scale. A quarter of the coarser run's step keeps that run's codes, and has room for the
- * other's; but not if the steps are opposite, and then half of it keeps both. */
-static float shared_step(int first, int second)
+/* What takes a value to its code. The scale is rounded first, in its shifted range, and the codes are chosen for what
+ * it has become. */
+static inline float put_step(const struct item_column *to, uint32_t tile, float step)
 {
-    return (float)(abs(first) > abs(second) ? first : second) * (first == -second ? 0.5F : 0.25F);
+    uint16_t scale = f16_of_float(step * power_of_two(to->encoding.shift));
+    put_half(to, tile, scale);
+    return scale & F16_INFINITY ? power_of_two(to->encoding.shift) / float_of_f16(scale) : 0;
 }
 
-/* The scale is rounded first, in its shifted range, and the codes are chosen for what it has become. */
-static void put_q6_k(const uint8_t *stored, const struct item_column *to)
+/* Two runs must share one scale. A quarter of the coarser run's step keeps that run's codes, and has room for the
+ * other's; but not if the steps are opposite, and then half of it keeps both. */
+static float shared_scale(float first, float second)
 {
-    const struct block_q6_k *block = (const struct block_q6_k *)stored;
-    float unit = float_of_f16(block->scale) * float_of_bits(bits_of_power_of_two(to->encoding.shift));
-#pragma GCC unroll 8
-    for (uint32_t tile = 0; tile < ITEM_TILES; tile++) {
-        uint16_t scale = f16_of_float(unit * shared_step(q6_k_scale(block, tile, 0), q6_k_scale(block, tile, 1)));
-        float gain = scale & FP16_INFINITY ? unit / float_of_f16(scale) : 0;
-        int8_t narrow[QUANT_BLOCK];
+    return (fabsf(first) > fabsf(second) ? first : second) * (first == -second ? 0.5F : 0.25F);
+}
+
+/* Rounds to eight bits. Q6_K's steps keep half of its weights as they are; other types' just reach their extremes. */
+FOR_ONE_TYPE void put_rounded(enum weight_type type, const struct block *block, const struct item_column *to,
+                              uint32_t tile)
+{
+    float values[K_BLOCK];
+    block_to_float(type, block, values);
+    for (size_t b = 0; b < codings[type].values / QUANT_BLOCK; b++, tile++) {
+        const float *run = values + b * QUANT_BLOCK;
+        float step = type == WEIGHT_Q6_K
+                         ? float_of_f16(block->unit) *
+                               shared_scale(scale_of_run(type, block, 2 * b), scale_of_run(type, block, 2 * b + 1))
+                         : largest_magnitude(run, QUANT_BLOCK) / INT8_MAX;
+        float gain = put_step(to, tile, step);
         uint8_t codes[QUANT_BLOCK];
-        q6_k_codes(block, tile, narrow);
-        for (size_t run = 0; run < QUANT_BLOCK / Q6_K_RUN; run++) {
-            float ratio = gain * (float)q6_k_scale(block, tile, run);
-            for (size_t i = run * Q6_K_RUN; i < (run + 1) * Q6_K_RUN; i++)
-                codes[i] = nearest_code(ratio * (float)narrow[i]);
-        }
+        for (size_t i = 0; i < QUANT_BLOCK; i++)
+            codes[i] = nearest_code(gain * run[i]);
         put_codes(to, tile, codes);
-        put_half(to, tile, scale);
     }
 }
+
+FOR_ONE_TYPE void put_blocks(enum weight_type type, const uint8_t *stored, const struct item_column *to)
+{
+    const struct coding *coding = &codings[type];
+    for (uint32_t tile = 0; tile < to->tiles; tile += coding->values / QUANT_BLOCK, stored += coding->bytes) {
+        struct block block;
+        read_block(type, stored, &block);
+        if (type == WEIGHT_Q3_K)
+            put_q3_k(&block, to);
+        else if (type == WEIGHT_Q4_K)
+            put_q4_k(&block, to);
+        else if (type == WEIGHT_IQ3_S)
+            put_iq3_s(&block, to);
+        else if (coding->run == QUANT_BLOCK && !coding->has_minimums)
+            put_levels(type, &block, to, tile);
+        else
+            put_rounded(type, &block, to, tile);
+    }
+}
+
+#define PUT_BLOCKS(name, ...)                                                    \
+    static void put_##name(const uint8_t *stored, const struct item_column *to)  \
+    {                                                                            \
+        struct item_column copy = *to; /* which no store of a byte can change */ \
+        put_blocks(WEIGHT_##name, stored, &copy);                                \
+    }
+QUANTISED_TYPES(PUT_BLOCKS)
 
 static const struct tiling {
     enum weight_format format;
     void (*put)(const uint8_t *stored, const struct item_column *to);
-    uint32_t scale_offset, scales; /* the one or two fp16 scales in a stored block */
-    int headroom_log2;             /* how much larger than those a scale on the card may be */
+    int headroom_log2; /* how much larger than a block's units a scale on the card may be */
 } tilings[WEIGHT_TYPE_COUNT] = {
-    [WEIGHT_F32] = {WEIGHTS_FP32, .put = put_f32},
-    [WEIGHT_F16] = {WEIGHTS_FP32, .put = put_f16},
-    [WEIGHT_BF16] = {WEIGHTS_BF16, .put = put_bf16},
-    [WEIGHT_Q8_0] = {WEIGHTS_INT8, put_q8_0, .scales = 1},
-    [WEIGHT_Q4_0] = {WEIGHTS_INT4, put_q4_0, .scales = 1},
-    [WEIGHT_Q4_K] = {WEIGHTS_INT4_NESTED, put_q4_k, .scales = 2},
-    [WEIGHT_Q6_K] = {WEIGHTS_INT8, put_q6_k, offsetof(struct block_q6_k, scale), .scales = 1, .headroom_log2 = 6},
-    [WEIGHT_Q5_0] = {WEIGHTS_INT8, put_q5_0, .scales = 1},
+    [WEIGHT_F32] = {WEIGHTS_FP32, put_f32, 0},         [WEIGHT_F16] = {WEIGHTS_FP32, put_f16, 0},
+    [WEIGHT_BF16] = {WEIGHTS_BF16, put_bf16, 0},       [WEIGHT_Q8_0] = {WEIGHTS_INT8, put_Q8_0, 0},
+    [WEIGHT_Q4_0] = {WEIGHTS_INT4, put_Q4_0, 0},       [WEIGHT_Q4_K] = {WEIGHTS_INT4_NESTED, put_Q4_K, 0},
+    [WEIGHT_Q6_K] = {WEIGHTS_INT8, put_Q6_K, 6},       [WEIGHT_Q5_0] = {WEIGHTS_INT8, put_Q5_0, 0},
+    [WEIGHT_Q4_1] = {WEIGHTS_INT8, put_Q4_1, 0},       [WEIGHT_Q5_1] = {WEIGHTS_INT8, put_Q5_1, 0},
+    [WEIGHT_Q2_K] = {WEIGHTS_INT8, put_Q2_K, 0},       [WEIGHT_Q3_K] = {WEIGHTS_INT8, put_Q3_K, 0},
+    [WEIGHT_Q5_K] = {WEIGHTS_INT8, put_Q5_K, 4},       [WEIGHT_IQ2_S] = {WEIGHTS_INT8, put_IQ2_S, 1},
+    [WEIGHT_IQ3_XXS] = {WEIGHTS_INT8, put_IQ3_XXS, 3}, [WEIGHT_IQ3_S] = {WEIGHTS_INT4_NESTED, put_IQ3_S, 4},
+    [WEIGHT_IQ4_NL] = {WEIGHTS_INT8, put_IQ4_NL, 0},   [WEIGHT_IQ4_XS] = {WEIGHTS_INT8, put_IQ4_XS, 5},
+    [WEIGHT_MXFP4] = {WEIGHTS_INT8, put_MXFP4, 0},
 };
 
 /* ---- Matmul weights ---- */
@@ -276,21 +340,21 @@ static bool is_exact_in_bf16(const struct tensor *weight)
 /* Brings the largest scale to the top of fp16's range. */
 static int scale_shift(const struct tensor *weight)
 {
-    const struct tiling *tiling = &tilings[weight->type];
+    const enum weight_type type = weight->type;
+    const size_t row_bytes = tensor_row_bytes(weight);
     uint16_t largest = 0;
-    size_t bytes = tensor_row_bytes(weight), block_bytes = weight_traits[weight->type].block_bytes;
-    size_t last = (tiling->scales - 1) * sizeof largest;
     for (uint32_t row = 0; row < weight->rows; row++) {
-        const uint8_t *scales = tensor_row(weight, row) + tiling->scale_offset;
-        for (size_t offset = 0; offset < bytes; offset += block_bytes) {
-            uint16_t larger =
-                MAX(load_half(scales + offset) & FP16_MAGNITUDE, load_half(scales + offset + last) & FP16_MAGNITUDE);
-            largest = MAX(largest, larger);
+        const uint8_t *stored = tensor_row(weight, row);
+        for (size_t offset = 0; offset < row_bytes; offset += codings[type].bytes) {
+            struct block block;
+            read_units(type, stored + offset, &block);
+            largest = MAX(largest, MAX(block.unit & F16_MAGNITUDE, block.minimum_unit & F16_MAGNITUDE));
         }
     }
-    if (largest == 0 || largest >= FP16_INFINITY)
+    float unit = unit_of(type, largest);
+    if (unit == 0 || !isfinite(unit))
         return 0;
-    return FP16_TOP_EXPONENT - ilogbf(float_of_f16(largest)) - tiling->headroom_log2;
+    return F16_TOP_EXPONENT - MAX(ilogbf(unit), F16_LOWEST_EXPONENT) - tilings[type].headroom_log2;
 }
 
 /* The matrix unit multiplies fp16 only by fp16, which activations can overflow. So fp16 weights are widened, unless

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/random.h"
+#include "cpu/panels.h"
+#include "format/block.h"
 #include "tensix/tilize.h"
 
 enum { ROWS = 45, MOST_COLUMNS = 3 * K_BLOCK };
@@ -12,10 +14,9 @@ static ingot_error err;
 static uint8_t stored[sizeof(float) * ROWS * MOST_COLUMNS + 1];
 static float wanted[2 * TILE_SIDE][MOST_COLUMNS], found[2 * TILE_SIDE][MOST_COLUMNS];
 
-static float half_at(const uint8_t *halves, size_t index)
+static float scale_at(const uint8_t *halves, size_t index)
 {
-    uint16_t half;
-    memcpy(&half, halves + index * sizeof half, sizeof half);
+    uint16_t half = half_at(halves + index * sizeof half);
     return half & 0x7C00 ? float_of_f16(half) : 0; /* as the hardware reads a subnormal */
 }
 
@@ -36,14 +37,14 @@ static float value_at(const uint8_t *item, uint32_t tiles, enum weight_format fo
         return value;
     }
     if (format == WEIGHTS_INT8)
-        return half_at(scales, place) * code_of(item[index], 0x80);
+        return scale_at(scales, place) * code_of(item[index], 0x80);
     float code = code_of(item[index / 2] >> index % 2 * 4 & 15, 0x8);
     if (format == WEIGHTS_INT4)
-        return half_at(scales, place) * code;
+        return scale_at(scales, place) * code;
     scales += NESTED_EXPONENT_BYTES;
     const uint8_t *minimums = scales + ITEM_TILES * TILE_SIDE, *factors = minimums + ITEM_TILES * TILE_SIDE;
-    return half_at(factors, output) * scales[place] * (code + 8) -
-           half_at(factors, TILE_SIDE + output) * minimums[place];
+    return scale_at(factors, output) * scales[place] * (code + 8) -
+           scale_at(factors, TILE_SIDE + output) * minimums[place];
 }
 
 /* Fills `wanted` and `found`, with the padding. */
@@ -70,8 +71,9 @@ static void tile_and_read(const struct tensor *weight)
     }
 }
 
-/* Any codes at all, at an odd address, under scales from subnormal to about 1. */
-static struct tensor random_matrix(enum weight_type type, uint32_t columns)
+/* Any codes at all, at an odd address, under scales from subnormal to about 1; or as small as real ones, a quarter of
+ * them subnormal. */
+static struct tensor random_matrix(enum weight_type type, uint32_t columns, bool is_real)
 {
     uint64_t random = type;
     struct tensor weight = {.type = type, .rows = ROWS, .columns = columns, .data = stored + 1};
@@ -79,39 +81,67 @@ static struct tensor random_matrix(enum weight_type type, uint32_t columns)
         stored[i] = (uint8_t)random_bits(&random);
     size_t block_bytes = weight_traits[type].block_bytes;
     for (uint8_t *block = stored + 1; block < stored + 1 + tensor_bytes(&weight); block += block_bytes) {
-        block[type == WEIGHT_Q6_K || type == WEIGHT_F32 ? block_bytes - 1 : 1] &= 0xBF;
-        if (type == WEIGHT_Q4_K)
-            block[3] &= 0xBF;
+        uint8_t *units = block + (type == WEIGHT_F32 ? 2 : codings[type].unit_at);
+        if (codings[type].unit_is_a_power)
+            units[0] = 100 + units[0] % 28;
+        else
+            units[1] &= is_real ? 0x8F : 0xBF;
+        if (codings[type].has_minimums)
+            units[3] &= is_real ? 0x8F : 0xBF;
     }
     return weight;
 }
 
-static void every_type_but_q6_k_is_exact(void **state)
+/* How far a weight may move, when the largest among its 32 is `largest`. */
+static float allowed_error(enum weight_type type, float weight, float largest)
+{
+    switch (type) {
+    case WEIGHT_IQ3_XXS:
+    case WEIGHT_IQ4_XS:
+        return fabsf(weight) * 0x1p-11F; /* a scale is rounded to fp16 */
+    case WEIGHT_IQ3_S:
+        return 15 * largest * 0x1p-11F; /* so is its lowest level, which is 15 times its least in magnitude */
+    case WEIGHT_Q4_1:
+    case WEIGHT_Q5_1:
+    case WEIGHT_Q2_K:
+    case WEIGHT_Q5_K:
+    case WEIGHT_IQ2_S:
+        return largest / 254 * (1 + 0x1p-10F); /* half a step of eight bits */
+    default:
+        return 0;
+    }
+}
+
+static void each_type_is_exact_or_rounded_to_nearest(void **state)
 {
     (void)state;
     for (enum weight_type type = 0; type < WEIGHT_TYPE_COUNT; type++) {
         if (type == WEIGHT_Q6_K)
             continue;
-        struct tensor weight = random_matrix(type, ROUND_UP(K_BLOCK + 85, weight_traits[type].block_values));
+        uint32_t columns = ROUND_UP(K_BLOCK + 85, weight_traits[type].block_values);
+        struct tensor weight = random_matrix(type, columns, allowed_error(type, 1, 1) > 0);
         tile_and_read(&weight);
         for (size_t row = 0; row < COUNT_OF(found); row++)
-            for (size_t column = 0; column < MOST_COLUMNS; column++)
-                if (found[row][column] != wanted[row][column])
-                    fail_msg("%s [%zu][%zu] is %g, not %g", weight_traits[type].name, row, column, found[row][column],
-                             wanted[row][column]);
+            for (size_t column = 0; column < MOST_COLUMNS; column++) {
+                float want = wanted[row][column], got = found[row][column];
+                float largest = largest_magnitude(&wanted[row][column - column % QUANT_BLOCK], QUANT_BLOCK);
+                if (!(fabsf(got - want) <= allowed_error(type, want, largest)))
+                    fail_msg("%s [%zu][%zu] is %g, not %g", weight_traits[type].name, row, column, got, want);
+            }
     }
 }
 
 /* The coarser run has only its scale rounded to fp16. The other is within half a step of eight bits. */
-static void check_q6_k(const struct block_q6_k *block, size_t b, const float *want, const float *got)
+static void check_q6_k(const struct block *block, size_t b, const float *want, const float *got)
 {
-    int scales[] = {abs(q6_k_scale(block, b, 0)), abs(q6_k_scale(block, b, 1))};
-    int coarser = MAX(scales[0], scales[1]);
-    float half_step = fabsf(float_of_f16(block->scale)) * (float)coarser / 8 * (1 + 0x1p-10F);
+    float scales[] = {fabsf(scale_of_run(WEIGHT_Q6_K, block, 2 * b)),
+                      fabsf(scale_of_run(WEIGHT_Q6_K, block, 2 * b + 1))};
+    float coarser = MAX(scales[0], scales[1]);
+    float half_step = fabsf(float_of_f16(block->unit)) * coarser / 8 * (1 + 0x1p-10F);
     for (size_t i = 0; i < QUANT_BLOCK; i++) {
-        float allowed = scales[i / Q6_K_RUN] == coarser ? fabsf(want[i]) * 0x1p-11F : half_step;
+        float allowed = scales[i / SHORT_RUN] == coarser ? fabsf(want[i]) * 0x1p-11F : half_step;
         if (!(fabsf(got[i] - want[i]) <= allowed))
-            fail_msg("under scales %d and %d, %g became %g", scales[0], scales[1], want[i], got[i]);
+            fail_msg("under scales %g and %g, %g became %g", scales[0], scales[1], want[i], got[i]);
     }
 }
 
@@ -120,25 +150,54 @@ static void q6_k_keeps_its_coarser_run_and_rounds_the_other_to_nearest(void **st
     (void)state;
     static const int8_t edges[SUB_BLOCKS][2] = {{127, -127}, {-128, -128}, {-128, 127}, {127, -126},
                                                 {0, 0},      {0, 1},       {-1, 1},     {-127, -128}};
-    struct tensor weight = random_matrix(WEIGHT_Q6_K, MOST_COLUMNS);
-    struct block_q6_k *blocks = (struct block_q6_k *)(stored + 1);
-    size_t per_row = MOST_COLUMNS / K_BLOCK;
-    for (size_t i = 0; i < ROWS * per_row; i++) {
-        blocks[i].scale &= 0x8FFF; /* as small as real ones, a quarter of them subnormal */
-        if (i % per_row == 0)
-            memcpy(blocks[i].scales, edges, sizeof edges);
-    }
+    const struct coding *coding = &codings[WEIGHT_Q6_K];
+    struct tensor weight = random_matrix(WEIGHT_Q6_K, MOST_COLUMNS, true);
+    for (uint32_t row = 0; row < ROWS; row++)
+        memcpy((uint8_t *)tensor_row(&weight, row) + coding->factors.fields[0].at, edges, sizeof edges);
     tile_and_read(&weight);
-    for (size_t row = 0; row < ROWS; row++)
-        for (size_t column = 0; column < MOST_COLUMNS; column += QUANT_BLOCK)
-            check_q6_k(&blocks[row * per_row + column / K_BLOCK], column % K_BLOCK / QUANT_BLOCK, &wanted[row][column],
-                       &found[row][column]);
+    for (uint32_t row = 0; row < ROWS; row++)
+        for (size_t column = 0; column < MOST_COLUMNS; column += QUANT_BLOCK) {
+            struct block block;
+            read_block(WEIGHT_Q6_K, tensor_row(&weight, row) + column / K_BLOCK * coding->bytes, &block);
+            check_q6_k(&block, column % K_BLOCK / QUANT_BLOCK, &wanted[row][column], &found[row][column]);
+        }
+}
+
+/* Runs of five rows, last first, give the tiles and the panels that the same rows give when they lie in order. */
+static void rows_may_come_in_runs(void **state)
+{
+    (void)state;
+    enum { RUN_ROWS = 5, RUNS = ROWS / RUN_ROWS };
+    static uint8_t gathered[sizeof stored], panels[2][sizeof(float) * STRIP * K_BLOCK];
+    static float tiled[COUNT_OF(found)][MOST_COLUMNS];
+    for (enum weight_type type = 0; type < WEIGHT_TYPE_COUNT; type++) {
+        struct tensor source = random_matrix(type, K_BLOCK, false), picked = source, plain = source;
+        const void *runs[RUNS];
+        size_t run_bytes = RUN_ROWS * tensor_row_bytes(&source);
+        for (uint32_t run = 0; run < RUNS; run++) {
+            runs[run] = tensor_row(&source, (RUNS - 1 - run) * RUN_ROWS);
+            memcpy(gathered + run * run_bytes, runs[run], run_bytes);
+        }
+        plain.data = gathered;
+        picked.data = NULL;
+        picked.runs = runs;
+        picked.run_rows = RUN_ROWS;
+        tile_and_read(&plain);
+        memcpy(tiled, found, sizeof found);
+        tile_and_read(&picked);
+        assert_memory_equal(found, tiled, sizeof found);
+        memset(panels, 0, sizeof panels);
+        panels_pack(&plain, panels[0], 0);
+        panels_pack(&picked, panels[1], 0);
+        assert_memory_equal(panels[0], panels[1], sizeof *panels);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_type_but_q6_k_is_exact),
+        cmocka_unit_test(each_type_is_exact_or_rounded_to_nearest),
+        cmocka_unit_test(rows_may_come_in_runs),
         cmocka_unit_test(q6_k_keeps_its_coarser_run_and_rounds_the_other_to_nearest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -123,7 +123,7 @@ static struct tensor tensor_of(const json_t *description)
     static const int gguf_numbers[WEIGHT_TYPE_COUNT] = {
         [WEIGHT_F16] = 1,   [WEIGHT_BF16] = 30, [WEIGHT_Q8_0] = 8, [WEIGHT_Q4_0] = 2,
         [WEIGHT_Q4_K] = 12, [WEIGHT_Q6_K] = 14, [WEIGHT_Q5_0] = 6};
-    for (int i = 0; i < WEIGHT_TYPE_COUNT; i++)
+    for (int i = 0; i < WRITABLE_TYPE_COUNT; i++)
         if (json_is_string(type) ? strcmp(json_string_value(type), weight_traits[i].name) == 0
                                  : json_integer_value(type) == gguf_numbers[i])
             tensor.type = i;

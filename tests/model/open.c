@@ -216,7 +216,7 @@ static void gguf_refusals_name_the_cause(void **state)
         {"{`tokenizer.ggml.token_type`: [1]}", NULL, INGOT_BAD_FILE, "1 token types"},
         {"{`tokenizer.ggml.tokens`: [1]}", NULL, INGOT_BAD_FILE, "array of strings"},
         {"{`tokenizer.ggml.eos_token_id`: 16}", NULL, INGOT_BAD_FILE, "from 0 to 15"},
-        {NULL, "{`output.weight`: [16, 32, 13]}", INGOT_UNSUPPORTED, "weight type Q5_K"},
+        {NULL, "{`output.weight`: [16, 32, 19]}", INGOT_UNSUPPORTED, "weight type IQ1_S"},
         {NULL, "{`output.weight`: [16, 32, 14]}", INGOT_BAD_FILE, "32 columns, which are not whole Q6_K blocks"},
         {NULL, "{`output.weight`: [16, 32, 999]}", INGOT_UNSUPPORTED, "weight type number 999"},
         {NULL, "{`output.weight`: [16, 40, 8]}", INGOT_BAD_FILE, "whole Q8_0 blocks"},

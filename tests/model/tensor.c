@@ -19,7 +19,7 @@ static void types_match_gguf_py(void **state)
 {
     (void)state;
     /* Of gguf.quantize(values), and of gguf.dequantize of that. */
-    static const uint32_t hashes[WEIGHT_TYPE_COUNT][2] = {
+    static const uint32_t hashes[WRITABLE_TYPE_COUNT][2] = {
         [WEIGHT_F32] = {0x0bdbe2f2, 0x0bdbe2f2},  [WEIGHT_F16] = {0x85ca4938, 0xe8b0d02f},
         [WEIGHT_BF16] = {0xe8fdbb72, 0x7581e502}, [WEIGHT_Q8_0] = {0x6ad4911c, 0x45cabb45},
         [WEIGHT_Q4_0] = {0x9d7a883c, 0xe272ee7a}, [WEIGHT_Q5_0] = {0xf4de17e9, 0xc956224b},
@@ -32,7 +32,7 @@ static void types_match_gguf_py(void **state)
             random -= random % (1 << 19);
         values[i] = block == 7 ? 0 : ldexpf((float)(random - (1 << 23)), block % 41 - 48);
     }
-    for (int type = 0; type < WEIGHT_TYPE_COUNT; type++) {
+    for (int type = 0; type < WRITABLE_TYPE_COUNT; type++) {
         if (weight_traits[type].block_values == K_BLOCK)
             continue; /* gguf-py only reads these */
         struct tensor tensor = {.type = type, .rows = 1, .columns = COUNT, .data = stored + 1};
@@ -43,19 +43,27 @@ static void types_match_gguf_py(void **state)
     }
 }
 
-/* Of gguf.dequantize, with 0 for each NaN. llama.cpp's dequantize_row functions give the same. */
-static void any_k_block_reads_as_in_gguf_py(void **state)
+/* Of gguf.dequantize, with 0 for each NaN. */
+static void any_block_reads_as_in_gguf_py(void **state)
 {
     (void)state;
-    static const uint32_t hashes[] = {[WEIGHT_Q4_K] = 0x005bab43, [WEIGHT_Q6_K] = 0xaf281d52};
+    static const uint32_t hashes[WEIGHT_TYPE_COUNT] = {
+        [WEIGHT_Q8_0] = 0x7f2701eb,  [WEIGHT_Q4_0] = 0xe09d6150,   [WEIGHT_Q4_K] = 0x005bab43,
+        [WEIGHT_Q6_K] = 0xaf281d52,  [WEIGHT_Q5_0] = 0xb1ccf95a,   [WEIGHT_Q4_1] = 0xa062f780,
+        [WEIGHT_Q5_1] = 0x3d1a2d47,  [WEIGHT_Q2_K] = 0x5bd91d9f,   [WEIGHT_Q3_K] = 0xd9802233,
+        [WEIGHT_Q5_K] = 0xc6db1adf,  [WEIGHT_IQ2_S] = 0x7842f7b0,  [WEIGHT_IQ3_XXS] = 0x9b28fa17,
+        [WEIGHT_IQ3_S] = 0x3e6be81f, [WEIGHT_IQ4_NL] = 0xcf7792e9, [WEIGHT_IQ4_XS] = 0xbdcfb677,
+        [WEIGHT_MXFP4] = 0xa4a39c19,
+    };
     uint32_t seed = 1;
     for (size_t i = 1; i < sizeof stored; i++)
         stored[i] = (uint8_t)(next_random(&seed) >> 16);
-    for (int type = WEIGHT_Q4_K; type <= WEIGHT_Q6_K; type++) {
+    for (int type = WEIGHT_Q8_0; type < WEIGHT_TYPE_COUNT; type++) {
         weight_traits[type].to_float(stored + 1, restored, COUNT);
         for (int i = 0; i < COUNT; i++)
             restored[i] = isnan(restored[i]) ? 0 : restored[i];
-        assert_int_equal(fnv_1a(restored, sizeof restored), hashes[type]);
+        if (fnv_1a(restored, sizeof restored) != hashes[type])
+            fail_msg("%s is read differently", weight_traits[type].name);
     }
 }
 
@@ -90,6 +98,19 @@ static void k_quantisers_come_near_llama_cpp(void **state)
     }
 }
 
+/* A broken weight must not be quantised into a plausible one. */
+static void what_is_not_finite_stays_so(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 2 * QUANT_BLOCK; i++)
+        values[i] = i == 5 ? NAN : i == QUANT_BLOCK + 9 ? -INFINITY : (float)i;
+    for (int type = WEIGHT_Q8_0; type <= WEIGHT_Q4_0; type++) {
+        weight_traits[type].from_float(values, stored, 2 * QUANT_BLOCK);
+        weight_traits[type].to_float(stored, restored, 2 * QUANT_BLOCK);
+        assert_false(isfinite(restored[5]) || isfinite(restored[QUANT_BLOCK + 9]));
+    }
+}
+
 static void every_half_rounds_to_nearest_even(void **state)
 {
     (void)state;
@@ -110,7 +131,11 @@ static void every_half_rounds_to_nearest_even(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(types_match_gguf_py), cmocka_unit_test(any_k_block_reads_as_in_gguf_py),
-        cmocka_unit_test(k_quantisers_come_near_llama_cpp), cmocka_unit_test(every_half_rounds_to_nearest_even)};
+        cmocka_unit_test(types_match_gguf_py),
+        cmocka_unit_test(any_block_reads_as_in_gguf_py),
+        cmocka_unit_test(k_quantisers_come_near_llama_cpp),
+        cmocka_unit_test(what_is_not_finite_stays_so),
+        cmocka_unit_test(every_half_rounds_to_nearest_even),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

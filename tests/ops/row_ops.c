@@ -1,4 +1,5 @@
 /* The ops that touch no cache, one at a time. */
+#include "format/block.h"
 #include "ops/cases.h"
 #include "testing.h"
 
@@ -45,19 +46,15 @@ static int destination(const struct op_case *c, int a, int b)
  * greatest code, under the least and the greatest scale and minimum. */
 static void plant_extremes(enum weight_type type, uint8_t *block, size_t turn)
 {
-    if (type == WEIGHT_Q4_K) {
-        struct block_q4_k *k = (struct block_q4_k *)block;
-        memset(k->codes, turn & 1 ? 0xff : 0, sizeof k->codes);
-        memset(k->scales, turn & 2 ? 0xff : 0, sizeof k->scales);
-        memset(k->minimums, turn & 4 ? 0xff : 0, sizeof k->minimums);
-        memset(k->last_nibbles, (turn & 2 ? 0x0f : 0) | (turn & 4 ? 0xf0 : 0), sizeof k->last_nibbles);
-    } else if (type == WEIGHT_Q6_K) {
-        struct block_q6_k *k = (struct block_q6_k *)block;
-        memset(k, turn & 1 ? 0xff : 0, sizeof *k);
-        memset(k->scales, turn & 2 ? 0x7f : 0x80, sizeof k->scales);
-    } else {
-        memset(block, type == WEIGHT_Q8_0 ? 0x80 : 0x00, weight_traits[type].block_bytes);
-    }
+    struct block extremes = {0};
+    size_t runs = runs_in_block(type);
+    memset(extremes.codes, codings[type].values == K_BLOCK && turn & 1 ? 0xff : 0, sizeof extremes.codes);
+    memset(extremes.factors, turn & 2 ? 0xff : 0, runs);
+    memset(extremes.factors + runs, turn & 4 ? 0xff : 0, runs);
+    if (codings[type].levels)
+        memset(block, turn & 1 ? 0xff : 0, codings[type].bytes);
+    else
+        write_block(type, &extremes, block);
 }
 
 /* Gives each row one kind of scale, all of them near the smallest normal fp16 so that none hides the others; in 49 rows

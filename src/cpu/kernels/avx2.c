@@ -38,4 +38,10 @@ INLINE ints dot_narrow(ints sum, words weights, int32_t codes)
     return dot_small(sum, (__m256i)weights, _mm256_set1_epi32(codes));
 }
 
+INLINE words look_up(const int8_t table[16], words indices)
+{
+    return (words)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
+                                      (__m256i)indices);
+}
+
 const struct kernels avx2_kernels = KERNEL_TABLE("AVX2");

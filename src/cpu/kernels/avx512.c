@@ -31,4 +31,9 @@ INLINE ints dot_narrow(ints sum, words weights, int32_t codes)
     return dot_bytes(sum, weights, codes);
 }
 
+INLINE words look_up(const int8_t table[16], words indices)
+{
+    return (words)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)table)), (__m512i)indices);
+}
+
 const struct kernels avx512_kernels = KERNEL_TABLE("AVX-512");

@@ -39,4 +39,18 @@ INLINE ints dot_narrow(ints sum, words weights, int32_t codes)
     return dot_bytes(sum, weights, codes);
 }
 
+/* Not inlined: sixteen loads at each place in an unrolled tile would take minutes to compile. */
+static __attribute__((noinline)) words look_up_bytes(const int8_t table[16], words indices)
+{
+    uint8_t *each = (uint8_t *)&indices;
+    for (size_t i = 0; i < sizeof indices; i++)
+        each[i] = (uint8_t)table[each[i]];
+    return indices;
+}
+
+INLINE words look_up(const int8_t table[16], words indices)
+{
+    return look_up_bytes(table, indices);
+}
+
 const struct kernels portable_kernels = KERNEL_TABLE("portable kernels");

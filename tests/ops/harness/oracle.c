@@ -121,8 +121,12 @@ static double weight_at(const struct tensor *tensor, size_t row, size_t column)
         return q4_k_at(data + index / 256 * 144, index % 256);
     case WEIGHT_Q6_K:
         return q6_k_at(data + index / 256 * 210, index % 256);
-    default:
-        return NAN;
+    default: { /* tests/model/tensor.c holds these to gguf-py */
+        const struct weight_traits *traits = &weight_traits[tensor->type];
+        float values[K_BLOCK];
+        traits->to_float(data + index / traits->block_values * traits->block_bytes, values, traits->block_values);
+        return values[index % traits->block_values];
+    }
     }
 }
 

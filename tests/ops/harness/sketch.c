@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "format/codings.h"
 #include "testing.h"
 
 struct allocation {
@@ -85,9 +86,11 @@ struct tensor *sketch_tensor(struct sketch *sketch, enum weight_type type, uint3
 
 void set_block_scales(enum weight_type type, uint8_t *block, uint16_t scale, uint16_t minimum_scale)
 {
-    memcpy(block + (type == WEIGHT_Q6_K ? offsetof(struct block_q6_k, scale) : 0), &scale, sizeof scale);
-    if (type == WEIGHT_Q4_K)
-        ((struct block_q4_k *)block)->minimum_scale = minimum_scale;
+    uint16_t units[] = {scale, minimum_scale};
+    if (codings[type].unit_is_a_power)
+        *block = scale & F16_MAGNITUDE ? (uint8_t)(128 + ilogbf(float_of_f16(scale))) : 0;
+    else
+        memcpy(block + codings[type].unit_at, units, (1 + codings[type].has_minimums) * sizeof *units);
 }
 
 struct tensor *random_tensor(struct sketch *sketch, enum weight_type type, uint32_t rows, uint32_t columns,
@@ -97,9 +100,13 @@ struct tensor *random_tensor(struct sketch *sketch, enum weight_type type, uint3
         return sketch_tensor(sketch, type, rows, columns, random_normals(sketch, (size_t)rows * columns, deviation));
     struct tensor *tensor = blank_tensor(sketch, type, rows, columns);
     uint8_t *bytes = (uint8_t *)tensor->data;
-    /* Of a block of random bytes whose scale is 1. Q4_K's minimums are scaled to centre its values, on average. */
+    /* Of a block of random bytes whose scale is 1. Minimums are scaled to centre its values, on average. */
     static const float deviations[WEIGHT_TYPE_COUNT] = {
-        [WEIGHT_Q8_0] = 73.9F, [WEIGHT_Q4_0] = 4.62F, [WEIGHT_Q4_K] = 258, [WEIGHT_Q6_K] = 1366, [WEIGHT_Q5_0] = 9.24F};
+        [WEIGHT_Q8_0] = 73.9F, [WEIGHT_Q4_0] = 4.62F,   [WEIGHT_Q4_K] = 258,    [WEIGHT_Q6_K] = 1366,
+        [WEIGHT_Q5_0] = 9.24F, [WEIGHT_Q4_1] = 4.61F,   [WEIGHT_Q5_1] = 9.23F,  [WEIGHT_Q2_K] = 13.9F,
+        [WEIGHT_Q3_K] = 43.3F, [WEIGHT_Q5_K] = 527,     [WEIGHT_IQ2_S] = 57,    [WEIGHT_IQ3_XXS] = 145,
+        [WEIGHT_IQ3_S] = 143,  [WEIGHT_IQ4_NL] = 67.4F, [WEIGHT_IQ4_XS] = 1245, [WEIGHT_MXFP4] = 4.3F};
+    float middle = (float)((1 << codings[type].codes.bits) - 1) / (codings[type].factors.bits ? 2.0F : -2.0F);
     for (size_t i = 0; i < tensor_bytes(tensor); i++)
         bytes[i] = (uint8_t)random_bits(sketch);
     for (size_t i = 0; i < tensor_bytes(tensor); i += weight_traits[type].block_bytes) {
@@ -107,7 +114,7 @@ struct tensor *random_tensor(struct sketch *sketch, enum weight_type type, uint3
         if (weight_traits[type].block_values == K_BLOCK) /* it may be a whole row, which should not all but vanish */
             size = copysignf(0.8F + fabsf(size) / 4, size);
         float scale = size * deviation / deviations[type];
-        set_block_scales(type, bytes + i, f16_of_float(scale), f16_of_float(7.5F * scale));
+        set_block_scales(type, bytes + i, f16_of_float(scale), f16_of_float(middle * scale));
     }
     return tensor;
 }

@@ -66,66 +66,76 @@ INLINE void dot_word(struct tile tile, const struct sub_block *at, int word, int
     words weights[MOST_VECTORS];
     UNROLLED
     for (int v = 0; v < tile.vectors; v++)
-        weights[v] = unpack_codes(tile.type, at->weights[v], at->b, word);
+        weights[v] = unpack_levels(tile.type, at->weights[v], at->b, word);
     UNROLLED
     for (int r = 0; r < tile.rows; r++) {
         int32_t codes;
         memcpy(&codes, at->inputs[r]->codes + word * WORD_CODES, sizeof codes);
         UNROLLED
         for (int v = 0; v < tile.vectors; v++)
-            dots[r][v] = tile.type == WEIGHT_Q8_0 ? dot_bytes(dots[r][v], weights[v], codes)
-                                                  : dot_narrow(dots[r][v], weights[v], codes);
+            dots[r][v] = has_byte_levels(tile.type) ? dot_bytes(dots[r][v], weights[v], codes)
+                                                    : dot_narrow(dots[r][v], weights[v], codes);
     }
 }
 
-INLINE int32_t negated_sum_of_run(const struct input_block *input, struct coding coding, int run)
+INLINE int32_t negated_sum_of_run(enum weight_type type, const struct input_block *input, int run)
 {
-    if (coding.run == QUANT_BLOCK)
+    if (codings[type].run == QUANT_BLOCK)
         return input->negated_sum;
     return run == 0 ? input->negated_first_half : input->negated_sum - input->negated_first_half;
+}
+
+/* The place in its block of one of a sub-block's runs. */
+INLINE size_t run_in_block(enum weight_type type, const struct sub_block *at, int run)
+{
+    return at->b * (QUANT_BLOCK / codings[type].run) + run;
 }
 
 /* Within a run of codes the sum is an exact integer; the two scales go on once a run. */
 INLINE void sum_run(struct tile tile, const struct sub_block *at, int run, floats sums[MOST_ROWS][MOST_VECTORS])
 {
-    const struct coding coding = coding_of(tile.type);
-    const int run_words = coding.run / WORD_CODES;
+    const int run_words = codings[tile.type].run / WORD_CODES;
     ints dots[MOST_ROWS][MOST_VECTORS];
     UNROLLED
     for (int r = 0; r < tile.rows; r++) {
         UNROLLED
         for (int v = 0; v < tile.vectors; v++)
-            dots[r][v] = (ints){0} + negated_sum_of_run(at->inputs[r], coding, run) * coding.bias;
+            dots[r][v] = (ints){0} + negated_sum_of_run(tile.type, at->inputs[r], run) * bias_left(tile.type);
     }
     UNROLLED
     for (int word = 0; word < run_words; word++)
         dot_word(tile, at, run * run_words + word, dots);
     UNROLLED
     for (int v = 0; v < tile.vectors; v++) {
-        floats scales = coding.sub_blocks > 1 ? at->factors[v].scales[at->b][run] : load_half(at->weights[v], 0);
+        floats steps = codings[tile.type].factors.bits ? at->factors[v].steps[run_in_block(tile.type, at, run)]
+                                                       : unpack_unit(tile.type, at->weights[v], 0);
         UNROLLED
         for (int r = 0; r < tile.rows; r++)
             sums[r][v] =
-                multiply_add(__builtin_convertvector(dots[r][v], floats), scales * at->inputs[r]->scale, sums[r][v]);
+                multiply_add(__builtin_convertvector(dots[r][v], floats), steps * at->inputs[r]->scale, sums[r][v]);
     }
 }
 
-/* A minimum is in every weight of its sub-block, so it meets the sum of the inputs. */
-INLINE void subtract_minimums(struct tile tile, const struct sub_block *at, floats sums[MOST_ROWS][MOST_VECTORS])
+/* An offset is in every weight of its run, so it meets the sum of the inputs. */
+INLINE void subtract_offsets(struct tile tile, const struct sub_block *at, int run,
+                             floats sums[MOST_ROWS][MOST_VECTORS])
 {
     UNROLLED
     for (int v = 0; v < tile.vectors; v++) {
-        floats minimums = at->factors[v].minimums[at->b];
+        floats offsets = codings[tile.type].factors.bits ? at->factors[v].offsets[run_in_block(tile.type, at, run)]
+                                                         : -unpack_unit(tile.type, at->weights[v], 1);
         UNROLLED
-        for (int r = 0; r < tile.rows; r++)
-            sums[r][v] = multiply_add(minimums, splat(at->inputs[r]->scale * at->inputs[r]->negated_sum), sums[r][v]);
+        for (int r = 0; r < tile.rows; r++) {
+            float negated_sum = at->inputs[r]->scale * (float)negated_sum_of_run(tile.type, at->inputs[r], run);
+            sums[r][v] = multiply_add(offsets, splat(negated_sum), sums[r][v]);
+        }
     }
 }
 
-/* A block may not be read in order, so each sub-block fetches its share of one that is wholly ahead. */
-INLINE void prefetch_share(struct coding coding, const uint8_t *panel_block, size_t b)
+/* Each sub-block fetches its share of a block that is wholly ahead. */
+INLINE void prefetch_share(enum weight_type type, const uint8_t *panel_block, size_t b)
 {
-    const int block_bytes = PANEL * coding.block_bytes, share = block_bytes / coding.sub_blocks;
+    const int block_bytes = PANEL * panel_block_bytes(type), share = block_bytes / (codings[type].values / QUANT_BLOCK);
     UNROLLED
     for (int line = 0; line < share; line += LINE_BYTES)
         __builtin_prefetch(panel_block + MAX(block_bytes, PREFETCH_BYTES) + b * share + line);
@@ -133,25 +143,23 @@ INLINE void prefetch_share(struct coding coding, const uint8_t *panel_block, siz
 
 INLINE void sum_sub_block(struct tile tile, const struct sub_block *at, floats sums[MOST_ROWS][MOST_VECTORS])
 {
-    const struct coding coding = coding_of(tile.type);
-    const int runs = QUANT_BLOCK / coding.run;
+    const int runs = QUANT_BLOCK / codings[tile.type].run;
     UNROLLED
     for (int v = 0; v < tile.vectors; v++)
         if (first_lane(v) == 0)
-            prefetch_share(coding, at->weights[v].panel_block, at->b);
+            prefetch_share(tile.type, at->weights[v].panel_block, at->b);
     UNROLLED
-    for (int run = 0; run < runs; run++)
+    for (int run = 0; run < runs; run++) {
         sum_run(tile, at, run, sums);
-    if (tile.type == WEIGHT_Q4_K)
-        subtract_minimums(tile, at, sums);
+        if (codings[tile.type].has_minimums)
+            subtract_offsets(tile, at, run, sums);
+    }
 }
 
 INLINE void sum_blocks(const struct product *product, struct tile tile, floats sums[MOST_ROWS][MOST_VECTORS])
 {
-    const struct coding coding = coding_of(tile.type);
-    const size_t sub_blocks = coding.sub_blocks, block_bytes = PANEL * coding.block_bytes;
-    /* A pair of Q4_K's sub-blocks share their bytes. With more unrolled, the sums would not stay in registers. */
-    const size_t together = tile.type == WEIGHT_Q4_K ? 2 : 1;
+    const size_t sub_blocks = codings[tile.type].values / QUANT_BLOCK,
+                 block_bytes = PANEL * panel_block_bytes(tile.type);
     for (size_t block = 0; block < product->strip.depth / QUANT_BLOCK / sub_blocks; block++) {
         struct factors factors[MOST_VECTORS];
         struct sub_block at = {.factors = factors};
@@ -160,23 +168,18 @@ INLINE void sum_blocks(const struct product *product, struct tile tile, floats s
             at.weights[v] = (struct lanes){tile_panel(product, tile, v) + block * block_bytes, first_lane(v)};
             unpack_factors(tile.type, at.weights[v], &factors[v]);
         }
-        for (size_t group = 0; group < sub_blocks / together; group++) {
+        for (at.b = 0; at.b < sub_blocks; at.b++) {
             UNROLLED
-            for (size_t i = 0; i < together; i++) {
-                at.b = group * together + i;
-                UNROLLED
-                for (int r = 0; r < tile.rows; r++)
-                    at.inputs[r] =
-                        (const struct input_block *)tile_inputs(product, tile, r) + block * sub_blocks + at.b;
-                sum_sub_block(tile, &at, sums);
-            }
+            for (int r = 0; r < tile.rows; r++)
+                at.inputs[r] = (const struct input_block *)tile_inputs(product, tile, r) + block * sub_blocks + at.b;
+            sum_sub_block(tile, &at, sums);
         }
     }
 }
 
 INLINE bool is_quantised(enum weight_type type)
 {
-    return coding_of(type).sub_blocks > 0;
+    return codings[type].values > 0;
 }
 
 INLINE void multiply_rows(const struct product *product, enum weight_type type, uint32_t first_row, int rows)
@@ -225,21 +228,19 @@ INLINE void multiply_as(const struct product *product, enum weight_type type)
     {                                               \
         multiply_as(product, type);                 \
     }
+#define MULTIPLY_BLOCKS(name, ...) MULTIPLY_AS(multiply_##name, WEIGHT_##name)
 MULTIPLY_AS(multiply_f32, WEIGHT_F32)
 MULTIPLY_AS(multiply_f16, WEIGHT_F16)
 MULTIPLY_AS(multiply_bf16, WEIGHT_BF16)
-MULTIPLY_AS(multiply_q8_0, WEIGHT_Q8_0)
-MULTIPLY_AS(multiply_q4_0, WEIGHT_Q4_0)
-MULTIPLY_AS(multiply_q4_k, WEIGHT_Q4_K)
-MULTIPLY_AS(multiply_q6_k, WEIGHT_Q6_K)
-MULTIPLY_AS(multiply_q5_0, WEIGHT_Q5_0)
+QUANTISED_TYPES(MULTIPLY_BLOCKS)
+
+#define MULTIPLY_ROW(name, ...) [WEIGHT_##name] = multiply_##name,
 
 static void multiply(const struct product *product)
 {
-    static void (*const by_type[WEIGHT_TYPE_COUNT])(const struct product *) = {
-        [WEIGHT_F32] = multiply_f32,   [WEIGHT_F16] = multiply_f16,   [WEIGHT_BF16] = multiply_bf16,
-        [WEIGHT_Q8_0] = multiply_q8_0, [WEIGHT_Q4_0] = multiply_q4_0, [WEIGHT_Q4_K] = multiply_q4_k,
-        [WEIGHT_Q6_K] = multiply_q6_k, [WEIGHT_Q5_0] = multiply_q5_0,
-    };
+    static void (*const by_type[WEIGHT_TYPE_COUNT])(const struct product *) = {[WEIGHT_F32] = multiply_f32,
+                                                                               [WEIGHT_F16] = multiply_f16,
+                                                                               [WEIGHT_BF16] = multiply_bf16,
+                                                                               QUANTISED_TYPES(MULTIPLY_ROW)};
     by_type[product->strip.type](product);
 }

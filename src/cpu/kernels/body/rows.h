@@ -19,7 +19,7 @@ static void quantise(const float *values, struct input_block *blocks, uint32_t c
         for (int i = 0; i < QUANT_BLOCK; i += LANES) {
             floats codes = round_to_whole(load(values + i) * inverse);
             *(bytes *)(block->codes + i) = __builtin_convertvector(__builtin_convertvector(codes, ints), bytes);
-            half_sums[i / Q6_K_RUN] += codes;
+            half_sums[i / SHORT_RUN] += codes;
         }
         float first_half = sum_of_lanes(half_sums[0]), total = first_half + sum_of_lanes(half_sums[1]);
         block->scale = isnan(total) ? NAN : scale; /* integers cannot carry a NaN on, so the scale does */

@@ -32,6 +32,9 @@ INLINE floats load_bf16(const void *from);
 INLINE ints dot_bytes(ints sum, words weights, int32_t codes);
 INLINE ints dot_narrow(ints sum, words weights, int32_t codes); /* for weights below 64 */
 
+/* Each byte, which is below 16, becomes that entry of the table. */
+INLINE words look_up(const int8_t table[16], words indices);
+
 INLINE floats load(const void *from)
 {
     return *(const floats *)from;
