@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "cpu/machine.h"
 #include "engine/sampling_defaults.h"
 #include "engine/traffic.h"
+#include "model/quantise.h"
 
 static uint64_t weight_bytes_per_step(const struct plan *plan)
 {
@@ -42,11 +44,9 @@ ingot_model_info model_summary(const struct model *model)
     return info;
 }
 
-ingot_status ingot_model_open(const char *path, ingot_model **model, ingot_error *err)
+/* Takes `inner` over, whatever happens. */
+static ingot_status wrap(struct model *inner, ingot_model **model, ingot_error *err)
 {
-    *model = NULL;
-    struct model *inner;
-    TRY(model_open(path, &inner, err));
     *model = malloc(sizeof **model);
     if (!*model) {
         model_close(inner);
@@ -58,6 +58,29 @@ ingot_status ingot_model_open(const char *path, ingot_model **model, ingot_error
         ingot_model_close(*model);
         *model = NULL;
     }
+    return status;
+}
+
+ingot_status ingot_model_open(const char *path, ingot_model **model, ingot_error *err)
+{
+    *model = NULL;
+    struct model *inner;
+    TRY(model_open(path, &inner, err));
+    return wrap(inner, model, err);
+}
+
+ingot_status ingot_model_open_quantised(const char *path, const char *type, uint32_t threads, ingot_model **model,
+                                        ingot_error *err)
+{
+    *model = NULL;
+    struct quantising how = {.threads = threads ? threads : machine_cores(), .free_memory = machine_free_memory()};
+    struct model *inner;
+    TRY(quantised_type_named(type, &how.type, err));
+    TRY(model_open(path, &inner, err));
+    ingot_status status = quantise_matrices(model_arena(inner), inner, how, err);
+    if (status == INGOT_OK)
+        return wrap(inner, model, err);
+    model_close(inner);
     return status;
 }
 

@@ -95,6 +95,11 @@ void model_close(struct model *model)
     free(model->storage);
 }
 
+struct arena *model_arena(struct model *model)
+{
+    return &model->storage->arena;
+}
+
 static ingot_status read_tokenizer_alone(struct arena *arena, const char *path, struct tokenizer **tokenizer,
                                          ingot_error *err)
 {

@@ -22,5 +22,8 @@ struct model {
 ingot_status model_open(const char *path, struct model **model, ingot_error *err);
 void model_close(struct model *model);
 
+/* For what is to last as long as the model does. */
+struct arena *model_arena(struct model *model);
+
 /* The tokeniser alone: the weights and the architecture may be absent or unknown. */
 ingot_status model_open_tokenizer(const char *path, struct tokenizer **tokenizer, ingot_error *err);
