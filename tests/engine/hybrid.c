@@ -16,7 +16,7 @@ enum {
 };
 enum { MIXED = 3 * HEADS * SIZE, STATE_BYTES = 4 * ((TAPS - 1) * MIXED + HEADS * SIZE * SIZE) };
 
-static const char *const devices[] = {"ref", "cpu"};
+static const char *const devices[] = {"ref", "cpu", "sim"};
 
 static int project(int a, uint32_t outputs)
 {
