@@ -128,6 +128,8 @@ static ingot_status generate(struct generator *generator, const ingot_tokens *pr
             tokens_per_second(generator->answer.n_prefilled, seconds_since(generator->session, start));
         return INGOT_OK;
     }
+    for (size_t i = 0, unused; options->raw && i < prompt->count; i++) /* a continuation keeps its first space */
+        ingot_decoder_push(generator->decoder, prompt->ids[i], &unused);
     ingot_answer_options wanted = {
         .sampler = generator->sampler,
         .total_tokens = total_tokens(options, prompt),

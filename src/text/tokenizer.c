@@ -92,6 +92,8 @@ static ingot_status copy_tokens(struct tokenizer *tokenizer, const struct vocabu
         struct token *token = &tokenizer->tokens[i];
         *token = vocabulary->tokens[i];
         recognise_turn_marker(token);
+        if (token->is_end && token->kind == TOKEN_ADDED) /* or a user's text could end a turn */
+            token->kind = TOKEN_CONTROL;
         if (token->text.length > 0 && (token->kind == TOKEN_ADDED || token->kind == TOKEN_CONTROL))
             TRY(index_added_token(tokenizer, vocabulary->path, i, err));
         unspell_token(vocabulary->alphabet, token, bytes);
@@ -232,18 +234,4 @@ bool tokenizer_bos(const struct tokenizer *tokenizer, uint32_t *token)
 uint32_t tokenizer_size(const struct tokenizer *tokenizer)
 {
     return tokenizer->n_tokens;
-}
-
-uint32_t tokenizer_control(const struct tokenizer *tokenizer, const char *text)
-{
-    for (uint32_t i = 0; i < tokenizer->n_tokens; i++)
-        if (tokenizer->tokens[i].kind == TOKEN_CONTROL && span_equal(tokenizer->tokens[i].text, span_of(text)))
-            return i;
-    return NO_TOKEN;
-}
-
-const char *tokenizer_chat_template(const struct tokenizer *tokenizer, uint32_t *bos)
-{
-    *bos = tokenizer->bos;
-    return tokenizer->chat.template_source;
 }

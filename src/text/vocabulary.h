@@ -63,11 +63,3 @@ static inline struct merge merge_of_line(struct span line)
 
 /* The tokeniser keeps nothing of the vocabulary's memory. */
 ingot_status tokenizer_create(const struct vocabulary *vocabulary, struct tokenizer **tokenizer, ingot_error *err);
-
-/* ---- For the rest of this layer ---- */
-
-/* NO_TOKEN if there is no such control token. */
-uint32_t tokenizer_control(const struct tokenizer *tokenizer, const char *text);
-
-/* NULL if there is none. `bos` is what the template means by bos_token, or NO_TOKEN. */
-const char *tokenizer_chat_template(const struct tokenizer *tokenizer, uint32_t *bos);

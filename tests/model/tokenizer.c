@@ -78,6 +78,7 @@ static void bos_and_ends_come_from_every_file(void **state)
     write_json("config.json", "{`eos_token_id`: 5, `text_config`: {`eos_token_id`: 6}}");
     const struct tokenizer *tokenizer = from_json(NULL);
     assert_adds_bos_once(tokenizer);
+    assert_ids(encoded(tokenizer, "a<x>", 0), "3");
     for (uint32_t token = 0; token < 16; token++)
         assert_int_equal(tokenizer_is_end(tokenizer, token), (token >= 2 && token <= 6) || token == 14);
 }
