@@ -30,7 +30,7 @@ struct builtin {
 extern const struct builtin text_filters[], list_filters[], value_filters[], value_tests[];
 extern const struct builtin string_methods[], list_methods[], dict_methods[], loop_methods[], global_functions[];
 
-builtin_function filter_tojson, filter_format, method_format;
+builtin_function filter_format, filter_indent, filter_tojson, filter_truncate, method_format;
 
 /* NULL if the table has no such row. */
 const struct builtin *builtin_find(const struct builtin *table, struct string name);

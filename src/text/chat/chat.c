@@ -70,6 +70,7 @@ static ingot_status make_prompt(struct string output, struct chat_prompt *prompt
         prompt->length += utf8proc_encode_char((int32_t)string_at(output, i), (uint8_t *)prompt->text + prompt->length);
         if (origin_of(output.runes[i])) {
             prompt->guarded[prompt->n_guarded - 1].end = prompt->length;
+            prompt->shows_parts |= output.runes[i] & FROM_PART_KEY;
             prompt->n_shown += !code_is_space(string_at(output, i));
         }
     }
@@ -110,11 +111,11 @@ ingot_status chat_render(const struct chat_template *chat_template, const struct
     if (!(rendering.relevant & WORDING_JOINED_PARTS))
         return status;
 
-    /* A template that knows nothing of parts may drop them, or print them as a Python list, and not fail. One that
-     * reads them shows as much of the request as it does when they are joined. */
+    /* A template that knows nothing of parts may not fail at them, but print them as a Python list or leave them out.
+     */
     struct chat_prompt of_parts = {0};
     bool reads_parts = attempt_each_wording(&rendering, 0, &of_parts, NULL) == INGOT_OK &&
-                       (status != INGOT_OK || of_parts.n_shown == prompt->n_shown);
+                       (status != INGOT_OK || (!of_parts.shows_parts && of_parts.n_shown >= prompt->n_shown));
     chat_prompt_free(reads_parts ? prompt : &of_parts);
     if (reads_parts)
         *prompt = of_parts;

@@ -19,7 +19,8 @@ struct chat_prompt {
     size_t length;
     struct text_range *guarded; /* the bytes that came from the request, in order */
     size_t n_guarded;
-    size_t n_shown; /* the request's characters in it, white space apart */
+    size_t n_shown;   /* the request's characters in it, white space apart */
+    bool shows_parts; /* it has a content part printed as data */
 };
 
 ingot_status chat_parse(struct span source, struct chat_template *chat_template, ingot_error *err);

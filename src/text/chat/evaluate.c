@@ -84,8 +84,9 @@ static struct value apply(struct run *run, struct scope *scope, const struct nod
     case NODE_ITEM:
         return value_item(run, subject, evaluate_expression(run, scope, node->arguments));
     case NODE_SLICE: {
-        const struct value *bounds = evaluate_each(run, scope, node->arguments).items;
-        return value_slice(run, subject, bounds[0], bounds[1], bounds[2]);
+        struct value start = evaluate_expression(run, scope, node->arguments);
+        struct value stop = evaluate_expression(run, scope, node->arguments->next);
+        return value_slice(run, subject, start, stop, evaluate_expression(run, scope, node->arguments->next->next));
     }
     case NODE_CALL:
         return call_value(run, subject, evaluate_arguments(run, scope, node->arguments));

@@ -61,6 +61,7 @@ struct string string_recased(struct run *run, struct string string, enum casing 
 
         /* A letter that becomes several, as ß becomes SS, does so by way of its folded form. */
         bool may_expand = lowers ? code == DOTTED_CAPITAL_I : code != DOTTED_CAPITAL_I && code != CAPITAL_SHARP_S;
+        may_expand &= map != utf8proc_totitle || !is_in(map(code), UTF8PROC_CATEGORY_LT, UTF8PROC_CATEGORY_LT);
         ptrdiff_t count = may_expand ? utf8proc_decompose_char(code, parts, 4, UTF8PROC_CASEFOLD, NULL) : 1;
         if (count <= 1)
             parts[0] = code;

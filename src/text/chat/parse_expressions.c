@@ -84,14 +84,13 @@ static struct node *parse_literal(struct parser *parser)
         return literal(parser, value);
     while (parser->lexeme->value.kind == KIND_STRING)
         string_add(parser->run, &value.string, parser_take(parser)->value.string);
-    /* With no room left, or renderings would add to it in place. */
-    return literal(parser, STRING(string_from(value.string, 0)));
+    return literal(parser, STRING(string_frozen(value.string)));
 }
 
 static struct node *parse_collection(struct parser *parser, enum node_kind kind, const char *closer)
 {
     struct node *node = parser_node(parser, kind, NULL);
-    for (struct node **last = &node->arguments; parser_has_more(parser, !node->arguments, closer);) {
+    for (struct node **last = &node->arguments; parser_has_more(parser, last == &node->arguments, closer);) {
         *last = parse_expression(parser);
         last = &(*last)->next;
         if (kind == NODE_DICT) {
@@ -139,7 +138,8 @@ static struct node *parse_argument(struct parser *parser)
 /* From past the "(". */
 static struct node *with_arguments(struct parser *parser, struct node *node)
 {
-    for (struct node **last = &node->arguments; parser_has_more(parser, !node->arguments, ")"); last = &(*last)->next)
+    for (struct node **last = &node->arguments; parser_has_more(parser, last == &node->arguments, ")");
+         last = &(*last)->next)
         *last = parse_argument(parser);
     return node;
 }

@@ -129,7 +129,7 @@ static struct node *parse_generation(struct parser *parser)
 /* From past the "(". */
 static void parse_parameters(struct parser *parser, struct node *macro)
 {
-    for (struct node **last = &macro->arguments; parser_has_more(parser, !macro->arguments, ")");
+    for (struct node **last = &macro->arguments; parser_has_more(parser, last == &macro->arguments, ")");
          last = &(*last)->next) {
         *last = parser_node(parser, NODE_NAMED, NULL);
         (*last)->name = parser_name(parser);
@@ -162,7 +162,7 @@ static struct node *parse_macro(struct parser *parser)
 static struct node *parse_call_block(struct parser *parser)
 {
     struct node *macro = parser_node(parser, NODE_MACRO, NULL), *caller = parser_node(parser, NODE_NAMED, macro);
-    caller->name = macro->name = string_of(parser->run, "caller");
+    caller->name = macro->name = string_frozen(string_of(parser->run, "caller"));
     if (parser_accept(parser, "("))
         parse_parameters(parser, macro);
     struct node *call = parse_expression(parser);

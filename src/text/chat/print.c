@@ -8,19 +8,27 @@
 
 #include "base/numeric.h"
 
-/* The fewest digits that read back the same. */
+enum { SCIENTIFIC_SIZE = 32 };
+
+static bool reads_back(char scientific[SCIENTIFIC_SIZE], int decimals, long double shown, double real)
+{
+    snprintf(scientific, SCIENTIFIC_SIZE, "%.*Le", decimals, shown);
+    return strtod(scientific, NULL) == real;
+}
+
+/* The fewest digits that read back the same. Above a power of two there is more room for them than below it. */
 static void print_float(struct run *run, struct string *out, double real, rune origin)
 {
     if (!isfinite(real)) {
         string_add_format(run, out, origin, "%s", isnan(real) ? "nan" : real < 0 ? "-inf" : "inf");
         return;
     }
-    char scientific[32];
-    int decimals = -1;
-    do {
-        run_spend(run, 16);
-        snprintf(scientific, sizeof scientific, "%.*e", ++decimals, real);
-    } while (strtod(scientific, NULL) != real);
+    char scientific[SCIENTIFIC_SIZE];
+    int decimals = 0;
+    for (; !reads_back(scientific, decimals, real, real) &&
+           !reads_back(scientific, decimals, real * (1 + 0x1p-55L), real);
+         decimals++)
+        run_spend(run, 32);
     int exponent = (int)strtol(strchr(scientific, 'e') + 1, NULL, 10);
     if (exponent < -4 || exponent >= 16)
         string_add_format(run, out, origin, "%s", scientific);

@@ -71,6 +71,13 @@ static struct value read_role(struct run *run, struct value role, size_t index)
     return role;
 }
 
+static void mark_keys(struct list part)
+{
+    for (size_t i = 0; i < part.length; i += 2)
+        for (size_t j = 0; j < part.items[i].string.length; j++)
+            part.items[i].string.runes[j] |= FROM_PART_KEY;
+}
+
 static struct value read_parts(struct reader *reader, struct value content, size_t index)
 {
     struct run *run = reader->run;
@@ -82,6 +89,7 @@ static struct value read_parts(struct reader *reader, struct value content, size
                        string_shown(run, type.string));
         if (type.kind != KIND_STRING || text.kind != KIND_STRING)
             run_fail(run, "messages[%zu].content[%zu] is not an object with a type and a text", index, i);
+        mark_keys(content.list.items[i].list);
         if (i > 0)
             string_add_rune(run, &joined, '\n' | FROM_REQUEST);
         string_add(run, &joined, text.string);

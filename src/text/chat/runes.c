@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <utf8proc.h>
 
-#include "base/numeric.h"
-
 /* Follows the longest of the strings that share an array. That one may grow in place, so a template that builds its
  * prompt by `text = text + more` takes linear time. */
 #define VACANT UINT32_MAX
@@ -107,10 +105,10 @@ struct span string_utf8(struct run *run, struct string string)
 
 const char *string_shown(struct run *run, struct string string)
 {
-    struct span text = string_utf8(run, string_between(string, 0, MIN(string.length, 400)));
-    for (size_t length = 300; text.length > 400; length -= 50)
-        text = string_utf8(run, string_between(string, 0, MIN(string.length, length)));
-    return text.bytes;
+    size_t length = 0;
+    for (size_t n_bytes = 0; length < string.length && n_bytes < 400; length++)
+        n_bytes += string_at(string, length) < 128 ? 1 : 4;
+    return string_utf8(run, string_between(string, 0, length)).bytes;
 }
 
 rune string_origin(struct run *run, struct string string)

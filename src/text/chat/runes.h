@@ -1,4 +1,4 @@
-/* Strings as arrays of runes. A rune is a code point with one more bit, which says that it came from the request. So
+/* Strings as arrays of runes. A rune is a code point with more bits, which say where it came from. So
  * strings index as Python's do, and whatever moves a character takes its origin along. */
 #pragma once
 
@@ -8,6 +8,7 @@
 typedef uint32_t rune;
 
 #define FROM_REQUEST ((rune)1 << 31)
+#define FROM_PART_KEY ((rune)1 << 30) /* the "type" or "text" that names a field of a content part */
 #define NOT_FOUND SIZE_MAX
 
 /* Zeroed, it is empty. Copies share their runes, and adding to one changes no other. */
@@ -20,12 +21,12 @@ enum sides { SIDE_LEFT = 1, SIDE_RIGHT = 2, SIDE_BOTH = 3 };
 
 static inline uint32_t code_of(rune character)
 {
-    return character & ~FROM_REQUEST;
+    return character & ~(FROM_REQUEST | FROM_PART_KEY);
 }
 
 static inline rune origin_of(rune character)
 {
-    return character & FROM_REQUEST;
+    return character & (FROM_REQUEST | FROM_PART_KEY);
 }
 
 /* The code point at an index; 0 past either end. */
@@ -42,6 +43,12 @@ static inline struct string string_between(struct string string, size_t start, s
 static inline struct string string_from(struct string string, size_t start)
 {
     return string_between(string, start, string.length);
+}
+
+/* A copy that never grows in place, and so may be shared between renderings. */
+static inline struct string string_frozen(struct string string)
+{
+    return string_from(string, 0);
 }
 
 static inline bool code_is_among(uint32_t code, const char *ascii)
@@ -66,7 +73,7 @@ struct span string_utf8(struct run *run, struct string string);
 /* For a message: cut short. */
 const char *string_shown(struct run *run, struct string string);
 
-/* FROM_REQUEST if any of it is. */
+/* The origins of all its runes together. */
 rune string_origin(struct run *run, struct string string);
 
 /* The comparisons ignore origins. */

@@ -240,9 +240,10 @@ static struct value pad(struct run *run, const struct call *call)
     return string_like(call->self, out);
 }
 
-static struct value indent(struct run *run, const struct call *call)
+struct value filter_indent(struct run *run, const struct call *call)
 {
-    struct value width = value_or(call->given[0], INTEGER(4)), text = call->self;
+    struct value width = value_or(call->given[0], INTEGER(4));
+    struct value text = string_like(call->self, value_string(run, call->self));
     struct string margin = {0}, out = {0};
     if (width.kind == KIND_STRING)
         margin = width.string;
@@ -260,10 +261,10 @@ static struct value indent(struct run *run, const struct call *call)
     return string_like(text, out);
 }
 
-static struct value shorten(struct run *run, const struct call *call)
+struct value filter_truncate(struct run *run, const struct call *call)
 {
-    struct string text = call->self.string,
-                  end = part_of(run, call->self, value_or(call->given[2], STRING(string_of(run, "..."))));
+    struct string text = value_string(run, call->self);
+    struct string end = part_of(run, call->self, value_or(call->given[2], STRING(string_of(run, "..."))));
     int64_t length = value_integer(run, value_or(call->given[0], INTEGER(255)));
     int64_t leeway = is_set(call->given[3]) ? value_integer(run, call->given[3]) : 5;
     if (length < end.length || leeway < 0)
@@ -334,14 +335,12 @@ const struct builtin text_filters[] = {
     {"e", escape, {0}, 0},
     {"escape", escape, {0}, 0},
     {"format", filter_format, {"*"}, 0},
-    {"indent", indent, {"width?", "first?", "blank?"}, 0},
     {"lower", recase, {0}, CASING_LOWER},
     {"replace", replace_printed, {"old", "new", "count?"}, 0},
     {"safe", keep, {0}, true},
     {"string", keep, {0}, false},
     {"title", recase, {0}, CASING_WORDS},
     {"trim", strip, {"chars?"}, SIDE_BOTH},
-    {"truncate", shorten, {"length?", "killwords?", "end?", "leeway?"}, 0},
     {"upper", recase, {0}, CASING_UPPER},
     {0},
 };

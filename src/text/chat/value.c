@@ -94,14 +94,6 @@ struct value value_shared(struct run *run, enum kind kind, struct list list)
     return (struct value){.kind = kind, .shared = shared};
 }
 
-struct value value_pair(struct run *run, struct value first, struct value second)
-{
-    struct value pair = {.kind = KIND_TUPLE};
-    list_add(run, &pair.list, first);
-    list_add(run, &pair.list, second);
-    return pair;
-}
-
 const char *value_type(struct value value)
 {
     static const char *const names[] = {

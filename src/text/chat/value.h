@@ -126,7 +126,6 @@ struct list dict_view(struct run *run, struct list dict, enum kind view);
 
 /* A generator or a namespace. */
 struct value value_shared(struct run *run, enum kind kind, struct list list);
-struct value value_pair(struct run *run, struct value first, struct value second);
 
 /* Python's name for its type. */
 const char *value_type(struct value value);

@@ -1,4 +1,4 @@
-/* The filters of numbers, and of any value. */
+/* The filters that take their subject as it is, and the few of them that are about numbers. */
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
@@ -83,8 +83,10 @@ const struct builtin value_filters[] = {
     {"d", by_default, {"default_value?", "boolean?"}, 0},
     {"default", by_default, {"default_value?", "boolean?"}, 0},
     {"float", to_float, {"default?"}, 0},
+    {"indent", filter_indent, {"width?", "first?", "blank?"}, 0},
     {"int", to_integer, {"default?", "base?"}, 0},
     {"round", rounded, {"precision?", "method?"}, 0},
     {"tojson", filter_tojson, {"ensure_ascii?", "indent?", "separators?", "sort_keys?"}, 0},
+    {"truncate", filter_truncate, {"length?", "killwords?", "end?", "leeway?"}, 0},
     {0},
 };
