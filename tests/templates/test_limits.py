@@ -7,8 +7,8 @@ from conversations import said
 from rendering import HELLO, refusal, rendered, with_variables
 
 HOSTILE = {
-    "loops": ("{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}", "20000000 steps"),
-    "a search": ("{{ 'a' * 99999 + 'b' in 'a' * 999999 }}", "20000000 steps"),
+    "loops": ("{% set r = range(99999) %}{% for a in r %}{% for b in r %}{% endfor %}{% endfor %}", "50000000 steps"),
+    "a search": ("{{ 'a' * 99999 + 'b' in 'a' * 999999 }}", "50000000 steps"),
     "recursion": ("{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}", "400 levels"),
     "brackets": ("{{ " + "(" * 9999, "400 levels"),
     "blocks": ("{% if 1 %}" * 9999, "400 levels"),

@@ -9,7 +9,7 @@
 
 enum {
     MAX_TEMPLATE_BYTES = 1 << 20,
-    MAX_STEPS = 20 * 1000 * 1000,
+    MAX_STEPS = 50 * 1000 * 1000,
     MAX_DEPTH = 400,
     MAX_CHARACTERS = 8 * 1000 * 1000, /* in the output, or in any other string */
     MAX_MEMORY_MIB = 512,
