@@ -85,6 +85,12 @@ def test_bad_prompts(model, tmp_path):
     assert "empty" in refusal("run", model)
 
 
+@pytest.mark.parametrize(("source", "words"), [("", "template is empty"), ("{# #}", "empty prompt"), ("\n{{", "line 2")])
+def test_bad_templates(model, tmp_path, source, words):
+    (tmp_path / "template").write_text(source)
+    assert words in refusal("run", model, "-p", "a", "--chat-template-file", tmp_path / "template")
+
+
 def test_a_prompt_longer_than_the_context(model):
     assert re.search(f"301 tokens.* {CONTEXT}$", refusal("run", model, "--raw", "-p", "a" * 300, "-n", 4))
     assert re.search(r"17 tokens.* 16$", refusal("run", model, "--raw", "-p", "a" * 16, "-c", 16))
