@@ -196,7 +196,7 @@ static const char *read_line(struct editor *editor)
     editor->is_typed_ahead = true;
     signals_take_interrupt();
     signals_take_resumption();
-    el_resize(editor->line);
+    el_set(editor->line, EL_PREP_TERM, 1); /* before the prompt invites any key */
     mark_pastes(editor, MARK_PASTES);
     int length;
     const char *typed = el_gets(editor->line, &length);
