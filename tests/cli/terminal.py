@@ -7,6 +7,7 @@ import re
 import select
 import subprocess
 import termios
+import time
 
 from program import INGOT
 
@@ -44,9 +45,14 @@ class Terminal:
 
     def read_until(self, pattern):
         """What the screen has been sent, up to the end of the next match."""
+        deadline = time.monotonic() + PATIENCE
         while not (found := re.search(pattern.encode(), self.unread)):
-            assert select.select([self.keyboard], [], [], PATIENCE)[0], self.unread
-            self.unread += os.read(self.keyboard, 1 << 16)
+            is_running = self.process.poll() is None
+            if select.select([self.keyboard], [], [], 1)[0]:
+                self.unread += os.read(self.keyboard, 1 << 16)
+            else:
+                assert is_running, self.unread
+            assert time.monotonic() < deadline, self.unread[-1000:]
         shown, self.unread = self.unread[: found.end()], self.unread[found.end() :]
         return shown.decode(errors="replace")
 

@@ -3,12 +3,14 @@
 import contextlib
 import json
 import re
+import shutil
 import signal
 import subprocess
 import termios
 
 import pytest
 from program import ingot_json
+from small_models import MODELS, weights_of, write_folder
 from terminal import ALT_ENTER, BACKSPACE, CTRL_A, CTRL_C, CTRL_D, CTRL_W, DELETE, LEFT, PROMPT, UP, Terminal, pasted
 from tiny_llama import CONTEXT
 
@@ -163,3 +165,17 @@ def test_editing_goes_on_after_a_stop(telltale):
     chat.read_until(PROMPT)
     chat.say(f"{LEFT}b")
     assert said(chat) == ["abc"]
+
+
+@pytest.mark.parametrize("length", [1, 128, 140])
+def test_a_recurrent_model_keeps_its_state_between_turns(tiny, tmp_path, length):
+    """The template takes back the end of each prompt, as those of thinking models do. The model has no letters."""
+    hybrid = MODELS["qwen3.5"]
+    folder = write_folder(tmp_path, hybrid.config, weights_of(hybrid))
+    shutil.copy(tiny("folder").path / "tokenizer.json", folder)
+    (folder / "chat_template.jinja").write_text("{% for m in messages %}{{ m.content }};{% endfor %}<123>")
+    with contextlib.closing(Terminal("run", folder, *GREEDY, "-n", 1, "-c", 1024, "-sys", "0" * 120)) as chat:
+        chat.read_until(PROMPT)
+        first, second = (counts(chat.say(message))[0] for message in ("1" * length, "2"))
+    assert second < 40
+    assert first > 120 + length

@@ -85,7 +85,9 @@ def test_bad_prompts(model, tmp_path):
     assert "empty" in refusal("run", model)
 
 
-@pytest.mark.parametrize(("source", "words"), [("", "template is empty"), ("{# #}", "empty prompt"), ("\n{{", "line 2")])
+@pytest.mark.parametrize(
+    ("source", "words"), [("", "template is empty"), ("{# #}", "empty prompt"), ("\n{{", "line 2")]
+)
 def test_bad_templates(model, tmp_path, source, words):
     (tmp_path / "template").write_text(source)
     assert words in refusal("run", model, "-p", "a", "--chat-template-file", tmp_path / "template")
