@@ -26,7 +26,9 @@ ingot_status open_named_model(const struct options *options, ingot_model **model
 {
     char *path;
     TRY(locate(options, HUB_MODEL, &path, err));
-    ingot_status status = ingot_model_open(path, model, err);
+    ingot_status status = options->quant
+                              ? ingot_model_open_quantised(path, options->quant, (uint32_t)options->threads, model, err)
+                              : ingot_model_open(path, model, err);
     free(path);
     return status;
 }

@@ -3,10 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "failure.h"
 
-enum flag_type { SWITCH, TEXT, DEVICE, DRAFTS, INTEGER, NUMBER };
+enum flag_type { SWITCH, TEXT, DEVICE, DRAFTS, QUANT, INTEGER, NUMBER };
 
 struct flag {
     const char *brief, *name, *placeholder;
@@ -32,6 +33,8 @@ enum {
 /* Names are llama.cpp's wherever it has the flag. */
 static const struct flag flags[] = {
     {"-m", "--model", "MODEL", ALL & ~(DEVICES | DOCTOR), TEXT, FIELD(model), .help = "another way to give MODEL"},
+    {NULL, "--quant", "q8_0|q4_0", COMPUTING | PACK | INSPECT, QUANT, FIELD(quant),
+     .help = "quantise float weights as they load"},
     {"-p", "--prompt", "TEXT", RUN, TEXT, FIELD(prompt), .help = "the prompt; without -p or -f, stdin or a chat"},
     {"-f", "--file", "FILE", RUN, TEXT, FIELD(file), .help = "a file that holds the prompt"},
     {"-f", "--file", "FILE", TOKENIZE | PERPLEXITY, TEXT, FIELD(file), .help = "the text; without it, stdin"},
@@ -102,6 +105,14 @@ static ingot_status set_drafts(const char *spelling, const char *text, ingot_dra
     return FAIL(err, INGOT_BAD_ARGUMENT, "%s takes off or lookup, not '%s'", spelling, text);
 }
 
+static ingot_status set_quant(const char *spelling, const char *text, const char **quant, ingot_error *err)
+{
+    *quant = strcasecmp(text, "q8_0") == 0 ? "q8_0" : "q4_0";
+    if (strcasecmp(text, *quant) == 0)
+        return INGOT_OK;
+    return FAIL(err, INGOT_BAD_ARGUMENT, "%s takes q8_0 or q4_0, not '%s'", spelling, text);
+}
+
 static ingot_status set_flag(const struct flag *flag, const char *spelling, const char *text, struct options *options,
                              ingot_error *err)
 {
@@ -110,6 +121,8 @@ static ingot_status set_flag(const struct flag *flag, const char *spelling, cons
         return set_number(flag, spelling, text, field, err);
     if (flag->type == DRAFTS)
         return set_drafts(spelling, text, field, err);
+    if (flag->type == QUANT)
+        return set_quant(spelling, text, field, err);
     if (flag->type == DEVICE)
         TRY(ingot_device_check_name(text, err)); /* now, and not after a long download */
     if (flag->type == SWITCH)

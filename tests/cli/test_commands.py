@@ -79,6 +79,17 @@ def test_inspect(tiny):
     assert description.count(".weight\n") == len(TENSORS)
 
 
+@pytest.mark.parametrize("quant", ["q8_0", "Q4_0"])
+def test_quant_is_as_if_the_file_were_quantised(tiny, quant):
+    def results(*model):
+        tensors = re.findall(r"^.*\.weight$", ingot("inspect", *model).stdout, re.MULTILINE)
+        answer = ingot_json("run", *model, "-p", "a", "-n", 16, "--temp", 0, "--ignore-eos")
+        bench = ingot_json("bench", *model, "-p", 0, "-n", 1)
+        return tensors, answer["tokens"], bench["bytes_per_token"]
+
+    assert results(tiny("F32").path, "--quant", quant) == results(tiny(quant.upper()).path)
+
+
 def test_devices():
     lines = ingot("devices", environment={"TT_METAL_SIMULATOR": ""}).stdout.splitlines()
     states = dict(line.split()[:2] for line in lines)

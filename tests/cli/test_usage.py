@@ -53,6 +53,7 @@ def test_every_flag_is_in_the_help_and_in_the_manual(command):
         ("run m --seed 99999999999999999999", "whole number"),
         ("run m --temp nan", "--temp takes a number"),
         ("run m --top-p=2", "from 0 to 1, not '2'"),
+        ("run m --quant q4_k_m", "q8_0 or q4_0, not 'q4_k_m'"),
         ("run m --draft on", "off or lookup, not 'on'"),
         ("bench m --draft lookup", "no option '--draft'"),
         ("run m -p a -f b", "not both"),
