@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "failure.h"
@@ -22,13 +23,24 @@ static ingot_status locate(const struct options *options, enum hub_need need, ch
     return FAIL(err, status, "no file or folder '%.100s'; as a download: %.370s", options->model, cause.message);
 }
 
+static ingot_status open_quantised(const struct options *options, const char *path, ingot_model **model,
+                                   ingot_error *err)
+{
+    TRY(ingot_model_open_quantised(path, options->quant, (uint32_t)options->threads, model, err));
+    ingot_tensor_info tensor;
+    for (size_t i = 0; ingot_model_tensor_at(*model, i, &tensor); i++)
+        if (strcasecmp(tensor.type, options->quant) == 0)
+            return INGOT_OK;
+    fputs("note: --quant changed nothing, since it leaves weights that are already quantised\n", stderr);
+    return INGOT_OK;
+}
+
 ingot_status open_named_model(const struct options *options, ingot_model **model, ingot_error *err)
 {
     char *path;
     TRY(locate(options, HUB_MODEL, &path, err));
-    ingot_status status = options->quant
-                              ? ingot_model_open_quantised(path, options->quant, (uint32_t)options->threads, model, err)
-                              : ingot_model_open(path, model, err);
+    ingot_status status =
+        options->quant ? open_quantised(options, path, model, err) : ingot_model_open(path, model, err);
     free(path);
     return status;
 }

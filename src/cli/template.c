@@ -16,10 +16,10 @@ static ingot_status add_variables(struct text *text, const struct options *optio
 {
     json_error_t error;
     json_t *request = json_loadb(text->bytes, text->length, JSON_ALLOW_NUL, &error);
-    ingot_status status =
-        json_is_object(request)
-            ? request_add_variables(request, options, err)
-            : FAIL(err, INGOT_BAD_FILE, "the request is not a JSON object (line %d) %s", error.line, error.text);
+    if (!request)
+        return FAIL(err, INGOT_BAD_FILE, "the request has bad JSON at line %d: %s", error.line, error.text);
+    ingot_status status = json_is_object(request) ? request_add_variables(request, options, err)
+                                                  : FAIL(err, INGOT_BAD_FILE, "the request is not a JSON object");
     char *changed = json_dumps(request, JSON_COMPACT);
     json_decref(request);
     free(text->bytes);

@@ -90,6 +90,11 @@ def test_quant_is_as_if_the_file_were_quantised(tiny, quant):
     assert results(tiny("F32").path, "--quant", quant) == results(tiny(quant.upper()).path)
 
 
+def test_quant_says_when_it_changes_nothing(tiny):
+    assert "changed nothing" in ingot("inspect", tiny("Q8_0").path, "--quant", "q4_0").stderr
+    assert ingot("inspect", tiny("F32").path, "--quant", "q4_0").stderr == ""
+
+
 def test_devices():
     lines = ingot("devices", environment={"TT_METAL_SIMULATOR": ""}).stdout.splitlines()
     states = dict(line.split()[:2] for line in lines)
