@@ -166,7 +166,8 @@ INGOT_API ingot_status ingot_decoder_open(const ingot_tokenizer *tokenizer, ingo
 INGOT_API void ingot_decoder_close(ingot_decoder *decoder);
 
 /* The text that `token` completes: `*length` bytes, perhaps none, valid until the next call. Control tokens have no
- * text, and bytes that belong to no character become U+FFFD. */
+ * text, and bytes that belong to no character become U+FFFD. Where the tokeniser puts a space before a text, the first
+ * space is dropped; to continue a text, push its tokens first. */
 INGOT_API const char *ingot_decoder_push(ingot_decoder *decoder, uint32_t token, size_t *length);
 
 /* Ends the text: returns U+FFFD if a character was left unfinished. The decoder is then as new. */
@@ -323,7 +324,7 @@ INGOT_API void ingot_sequence_truncate(ingot_sequence *sequence, size_t length);
 INGOT_API size_t ingot_sequence_sync(ingot_sequence *sequence, const uint32_t *tokens, size_t n_tokens);
 
 /* For benchmarks: replaces the sequence with `length` positions of random keys and values, without running the model.
- */
+ * A recurrent state is left at zero. */
 INGOT_API ingot_status ingot_sequence_fill_random(ingot_sequence *sequence, size_t length, ingot_error *err);
 
 /* ---- Answers ---- */

@@ -63,7 +63,7 @@ struct modelled_time {
 
 struct device_info {
     char description[128];
-    uint32_t max_rows;     /* the most rows in a step, and the best number for prefill */
+    uint32_t max_rows;     /* the most rows in a step, and the best number for prefill; a load may lower it */
     uint32_t exact_rows;   /* the most rows of one sequence in a step that still give the bits of one row at a time */
     uint32_t free_rows;    /* a step of this many rows costs little more than a step of one */
     uint32_t max_top_k;    /* 0 if it returns only whole rows of logits */

@@ -64,13 +64,18 @@ static void pass_route(const struct descriptor *descriptor)
     routes_passed++;
 }
 
+void await_count(const volatile uint32_t *counter, uint32_t count)
+{
+    fence();
+    if (!has_reached(*counter, count))
+        land_all_but(0);
+    WAIT_UNTIL(has_reached(*counter, count) || must_restart());
+}
+
 bool await_route(void)
 {
     streams = true;
-    fence();
-    if (mailbox->routes_done != routes_passed)
-        land_all_but(0);
-    WAIT_UNTIL(has_reached(mailbox->routes_done, routes_passed) || must_restart());
+    await_count(&mailbox->routes_done, routes_passed);
     fence();
     return !must_restart();
 }

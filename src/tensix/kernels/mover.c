@@ -77,11 +77,12 @@ static struct job job_for(const struct step_record *record, enum mode crew, uint
     return (struct job){0, record->mode, record->restarts, strips, MIN(DIV_UP(rows, QUAD_ROWS), 2 * strips), rows};
 }
 
-/* The fetcher has nearly always given its verdict long before. */
+/* The fetcher has nearly always given its verdict long before. If not, it may be waiting for the barrier. */
 static void await_verdict(void)
 {
     if (mailbox->accepted > job.index)
         return;
+    await_turn();
     WAIT_UNTIL(mailbox->accepted > job.index || mailbox->verdict != ACCEPTED);
     fence();
     if (mailbox->accepted <= job.index)

@@ -23,6 +23,7 @@ DESCRIPTOR_CODEC(route)
 
 struct roster {
     uint32_t count, used;
+    uint32_t released; /* the mailbox's, in the route's phase */
     struct call {
         uint16_t expert;
         uint16_t strips; /* a mask of those with a row that has chosen it */

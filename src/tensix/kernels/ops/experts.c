@@ -30,10 +30,14 @@ static uint32_t stripe_of(const struct matmul *matmul, uint32_t call, uint32_t t
 void to_experts_fetch(const struct descriptor *descriptor)
 {
     struct matmul matmul = matmul_decode(descriptor);
-    if (await_route())
-        FOR_EACH_CALLED_TILE (index, tile, &matmul)
-            stream_fetch(&matmul, (struct stream){.ring = RING_WEIGHTS},
-                         stripe_of(&matmul, tile / matmul.out_tiles, tile % matmul.out_tiles));
+    if (!await_route())
+        return;
+    uint32_t released = roster()->released;
+    FOR_EACH_CALLED_TILE (index, tile, &matmul)
+        stream_fetch(&matmul, (struct stream){.ring = RING_WEIGHTS},
+                     stripe_of(&matmul, tile / matmul.out_tiles, tile % matmul.out_tiles));
+    /* The grid is waiting for these weights, so later ones must not take the banks from them. */
+    await_count(&mailbox->released, released + 1);
 }
 
 /* A tile with each row's share in its first part. */

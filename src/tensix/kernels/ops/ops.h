@@ -36,6 +36,7 @@ void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t 
 
 /* For a fetcher's part: waits until the last route before it is on the roster. False if it must restart instead. */
 bool await_route(void);
+void await_count(const volatile uint32_t *counter, uint32_t count); /* of the mailbox; or for a restart */
 
 /* `index` counts a core's own tiles of a value, and `tile` is each one's place in the value. */
 #define FOR_EACH_OWN_TILE(index, tile, value, tiles)                                              \

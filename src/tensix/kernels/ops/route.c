@@ -127,6 +127,7 @@ void route_move(const struct descriptor *descriptor)
             marks[heap[i].token / MARKS_PER_WORD] |= 1U << (heap[i].token % MARKS_PER_WORD * TILE_STRIPS + row / STRIP_ROWS);
     }
     roster->used = route.used;
+    roster->released = mailbox->released;
     list_marked(roster, route.experts);
     mailbox->routes_done++;
 }
