@@ -9,6 +9,7 @@
 enum {
     KIB = 1 << 10,
     TILE_RING_BYTES = 2 * MOST_QUERY_BYTES,
+    EXPERT_RING_BYTES = 64 * KIB,
     RESULT_RING_BYTES = 32 * KIB,
     LEAST_BULK_RING_BYTES = 96 * KIB,
 
@@ -98,6 +99,7 @@ static uint64_t cut_mode_l1(struct placer *p, enum mode mode)
     uint64_t end = p->end;
     layout->values = take(&end, schedule->l1_bytes);
     layout->roster = take(&end, has_experts(p->plan) ? sizeof(struct roster) : 0);
+    layout->rings[RING_EXPERTS] = take(&end, has_experts(p->plan) ? MAX(EXPERT_RING_BYTES, least_weight_bytes(p)) : 0);
     layout->rings[RING_TILES] = take(&end, TILE_RING_BYTES);
     uint32_t expanded = mode == WIDE ? EXPANDED_RING_BYTES : 0;
     uint64_t besides_bulk = end + RESULT_RING_BYTES + (uint64_t)EXPANDERS * expanded + least_weight_bytes(p);

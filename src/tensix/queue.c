@@ -124,18 +124,21 @@ static struct descriptor describe(const struct queue_source *source, const struc
     case DO_SQUARES:
         return squares_encode(DO_SQUARES, (struct squares){out, a, tiles});
     case DO_ELEMENTWISE:
-        return elementwise_encode(DO_ELEMENTWISE, (struct elementwise){out, a, b, tiles, task->variant, stored_for(source, task)->stripes});
+        return elementwise_encode(
+            DO_ELEMENTWISE, (struct elementwise){out, a, b, tiles, task->variant, stored_for(source, task)->stripes});
     case DO_ROPE: {
         const struct rope *rope = task->source->rope;
         enum pairing pairing = rope->pairing == ROPE_HALVES ? PAIR_HALVES : PAIR_ADJACENT;
-        return rotation_encode(DO_ROPE, (struct rotation){out, a, b, tiles, rope->head_size / TILE_SIDE, task->in[1]->tiles, pairing});
+        return rotation_encode(
+            DO_ROPE, (struct rotation){out, a, b, tiles, rope->head_size / TILE_SIDE, task->in[1]->tiles, pairing});
     }
     case DO_APPEND:
         return append_encode(DO_APPEND,
                              (struct append){a, source->storage->caches[task->source->cache], task->variant});
     case DO_CONVOLVE: {
         const struct stored *stored = stored_for(source, task);
-        return convolution_encode(DO_CONVOLVE, (struct convolution){out, a, tiles, task->source->weight->rows, stored->stripes, stored->states});
+        return convolution_encode(DO_CONVOLVE, (struct convolution){out, a, tiles, task->source->weight->rows,
+                                                                    stored->stripes, stored->states});
     }
     case DO_ROUTE: {
         const struct routing *routing = task->source->routing;
@@ -200,11 +203,12 @@ static bool has_share(const struct core_layout *layout, const struct crew *crew,
     if (crew->member >= crew->members || (is_expander(crew) && task->op != DO_BLOCKED_MATMUL))
         return false;
     const struct slot *owned = task->out ? task->out : task->in[0];
-    return task->op == DO_ROUTE || own_share(crew, owned->value, owned->tiles).count > 0;
+    bool is_for_all = task->op == DO_ROUTE || task->op == DO_TO_EXPERTS || task->op == DO_FROM_EXPERTS;
+    return is_for_all || own_share(crew, owned->value, owned->tiles).count > 0;
 }
 
-static void enqueue_share(const struct queue_source *source, const struct core_layout *layout,
-                          const struct task *task, struct queue *queue)
+static void enqueue_share(const struct queue_source *source, const struct core_layout *layout, const struct task *task,
+                          struct queue *queue)
 {
     const struct crew *crew = &layout->crews[task->is_head ? NARROW : source->mode];
     bool expands = is_expander(crew) && task->op == DO_BLOCKED_MATMUL;

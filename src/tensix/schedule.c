@@ -227,7 +227,8 @@ static struct slot *schedule_experts(struct scheduler *s, struct slot *in)
     struct slot *operand = operand_of(s, in);
     uint32_t tiles = most_calls(s->crew, routing->experts, routing->used) * (gate->count / routing->experts);
     uint32_t first = deal_stripes(s, gate, routing->used * (gate->count / routing->experts), 2);
-    struct slot *inner = add_task(s, DO_TO_EXPERTS, ENDING_SWIGLU, new_slot(s, tiles, first, FORM_SHRUNK), operand, NULL);
+    struct slot *inner =
+        add_task(s, DO_TO_EXPERTS, ENDING_SWIGLU, new_slot(s, tiles, first, FORM_SHRUNK), operand, NULL);
 
     s->op += 3;
     struct slot *addend = addend_of(s);
@@ -236,6 +237,7 @@ static struct slot *schedule_experts(struct scheduler *s, struct slot *in)
     tiles = down->count / routing->experts;
     struct slot *out = new_slot(s, tiles, deal_stripes(s, down, tiles, routing->used), form_for(s, last));
     add_task(s, DO_FROM_EXPERTS, addend ? ENDING_ADD : ENDING_NONE, out, inner, addend);
+    end_phase(s); /* no other weights are fetched until then */
     s->op = last;
     return out;
 }

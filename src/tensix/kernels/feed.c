@@ -89,7 +89,7 @@ void feed_close(enum ring_id ring)
 void feed_tile(struct value value, uint32_t tile)
 {
     struct tile_walk walk = tile_walk_from(value, tile);
-    feed_tiles(&walk, 1, feed_open(RING_TILES, job_bytes()), job_bytes());
+    feed_live_rows(&walk, 1, feed_open(RING_TILES, job_bytes()), job_bytes());
     feed_close(RING_TILES);
 }
 

@@ -31,6 +31,70 @@ static void land_all_but(uint32_t items)
     }
 }
 
+static void read_block(enum ring_id ring, uint32_t to, struct extent extent)
+{
+    noc_read_long(in_bank(extent.place), to, extent.bytes, TAG_WEIGHTS + issued % WEIGHT_TAGS);
+    flights[issued % WEIGHT_TAGS].ring = ring;
+    flights[issued++ % WEIGHT_TAGS].passed = ring_ends[ring].place.passed;
+}
+
+/* ---- Experts ----
+ *
+ * Their weights are known only once a step has come to their route, and the whole grid then waits for them. So their
+ * descriptors are set aside, and each has the banks to itself from its time until its phase ends. */
+
+enum { MOST_ASIDE = 8 };
+
+static struct {
+    const struct descriptor *descriptor;
+    uint32_t routes; /* that come before it */
+} aside[MOST_ASIDE];
+static uint32_t routes_passed, set_aside, served; /* since the restart */
+
+void fetch_expert(struct extent extent)
+{
+    uint32_t to = ring_advance(RING_EXPERTS, extent.bytes);
+    land_all_but(0); /* with one in flight, all of a bank's cores get the same share */
+    WAIT_UNTIL(ring_has_room(RING_EXPERTS) || must_restart());
+    if (!must_restart())
+        read_block(RING_EXPERTS, to, extent);
+}
+
+__attribute__((noinline)) static void serve(const struct descriptor *descriptor)
+{
+    fence();
+    bool spreads = descriptor->op == DO_TO_EXPERTS;
+    uint32_t released = ((const struct roster *)here.mode->roster.address)->released + (spreads ? 1 : 2);
+    (spreads ? to_experts_stream : from_experts_stream)(descriptor);
+    land_all_but(0);
+    WAIT_UNTIL(has_reached(mailbox->released, released) || must_restart());
+}
+
+ALWAYS_INLINE void serve_experts(void)
+{
+    while (served != set_aside && has_reached(mailbox->routes_done, aside[served % MOST_ASIDE].routes))
+        serve(aside[served++ % MOST_ASIDE].descriptor);
+}
+
+#define SERVE_UNTIL(condition) WAIT_UNTIL((serve_experts(), (condition) || must_restart()))
+
+static void pass_route(const struct descriptor *descriptor)
+{
+    (void)descriptor;
+    routes_passed++;
+}
+
+static void pass_experts(const struct descriptor *descriptor)
+{
+    streams = true;
+    land_all_but(0);
+    SERVE_UNTIL(set_aside - served < MOST_ASIDE);
+    aside[set_aside % MOST_ASIDE].descriptor = descriptor;
+    aside[set_aside++ % MOST_ASIDE].routes = routes_passed;
+}
+
+/* ---- All other weights ---- */
+
 /* One item in flight keeps DRAM busy, and its queues short for the cache's reads. A core that is running out has more,
  * and so takes the bank from those that are only filling their rings. */
 static uint32_t items_allowed(void)
@@ -39,56 +103,23 @@ static uint32_t items_allowed(void)
     return in_hand < LOW_WATER_BYTES ? WEIGHT_TAGS : 1;
 }
 
-void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,
-           uint32_t bytes)
+void fetch(enum ring_id ring, struct extent extent)
 {
     streams |= ring == RING_WEIGHTS;
     if (ring == RING_KEPT && !is_first_step)
         return;
-    struct remote from = moved_by(in_bank(stripe_place(stripes, stripe, stripe_bytes, core->n_banks)), offset);
-    uint32_t to = ring_advance(ring, bytes);
+    uint32_t to = ring_advance(ring, extent.bytes);
     land_all_but(ring_has_room(ring) ? items_allowed() - 1 : 0);
-    WAIT_UNTIL(ring_has_room(ring) || must_restart());
-    if (must_restart())
-        return;
-    noc_read_long(from, to, bytes, TAG_WEIGHTS + issued % WEIGHT_TAGS);
-    flights[issued % WEIGHT_TAGS].ring = ring;
-    flights[issued++ % WEIGHT_TAGS].passed = ring_ends[ring].place.passed;
-}
-
-static uint32_t routes_passed; /* since the restart */
-
-static void pass_route(const struct descriptor *descriptor)
-{
-    (void)descriptor;
-    routes_passed++;
-}
-
-void await_count(const volatile uint32_t *counter, uint32_t count)
-{
-    fence();
-    if (!has_reached(*counter, count))
-        land_all_but(0);
-    WAIT_UNTIL(has_reached(*counter, count) || must_restart());
-}
-
-bool await_route(void)
-{
-    streams = true;
-    await_count(&mailbox->routes_done, routes_passed);
-    fence();
-    return !must_restart();
+    SERVE_UNTIL(ring_has_room(ring));
+    if (!must_restart())
+        read_block(ring, to, extent);
 }
 
 static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
-    [DO_NORM] = norm_fetch,
-    [DO_MATMUL] = matmul_fetch,
-    [DO_EXPAND] = expand_fetch,
-    [DO_ELEMENTWISE] = elementwise_fetch,
-    [DO_CONVOLVE] = convolve_fetch,
-    [DO_ROUTE] = pass_route,
-    [DO_TO_EXPERTS] = to_experts_fetch,
-    [DO_FROM_EXPERTS] = from_experts_fetch,
+    [DO_NORM] = norm_fetch,         [DO_MATMUL] = matmul_fetch,
+    [DO_EXPAND] = expand_fetch,     [DO_ELEMENTWISE] = elementwise_fetch,
+    [DO_CONVOLVE] = convolve_fetch, [DO_ROUTE] = pass_route,
+    [DO_TO_EXPERTS] = pass_experts, [DO_FROM_EXPERTS] = pass_experts,
 };
 
 /* One step's weights. False if there is no more to fetch: all are kept, or a descriptor is refused. */
@@ -112,13 +143,15 @@ void kernel_main(void)
 {
     noc_start();
     for (;;) {
-        WAIT_UNTIL(must_restart());
+        SERVE_UNTIL(false);
+        land_all_but(0);
         fence();
         enum mode mode = mailbox->mode_asked;
         rings_restart(mode);
         for (enum ring_id id = 0; id < RING_COUNT; id++)
             mailbox->rings[id].pushed = mailbox->rings[id].popped = 0;
-        mailbox->accepted = mailbox->verdict = mailbox->routes_done = routes_passed = 0;
+        mailbox->accepted = mailbox->verdict = mailbox->routes_done = 0;
+        routes_passed = set_aside = served = 0;
         mailbox->restarts_done = ++restarts;
         for (is_first_step = true; fetch_step(mode);)
             is_first_step = false;

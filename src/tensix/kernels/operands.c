@@ -135,8 +135,8 @@ void log_waits(void)
     if (!ON_UNPACK)
         return;
     volatile struct job_times *times = job_times();
-    times->waited_for_weights =
-        waited[RING_WEIGHTS] + waited[RING_KEPT] + waited[RING_EXPANDED] + waited[RING_EXPANDED + 1];
+    times->waited_for_weights = waited[RING_WEIGHTS] + waited[RING_KEPT] + waited[RING_EXPERTS] +
+                                waited[RING_EXPANDED] + waited[RING_EXPANDED + 1];
     times->waited_for_tiles = waited[RING_TILES];
     times->waited_for_bulk = waited[RING_BULK];
     UNROLLED_FOR (enum ring_id ring = 0; ring < RING_COUNT; ring++)

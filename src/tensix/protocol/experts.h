@@ -1,11 +1,11 @@
 /* A mixture of experts, in a narrow step.
  *
  * DO_ROUTE: every core chooses each row's experts for itself, which costs less than a barrier, and lists those that any
- * row has chosen: the roster. Its fetcher waits for that before it goes on.
+ * row has chosen: the roster. Its fetcher then breaks off what it is doing, to fetch their weights.
  *
- * DO_TO_EXPERTS is a matmul that ends in a SwiGLU, for each expert of the roster in turn. Its output is their tiles, one
- * after another, times each row's share, which is zero if the row did not choose that expert. DO_FROM_EXPERTS adds up
- * their products. The roster is in the experts' order, so a row's sum is the same whatever the other rows chose. */
+ * DO_TO_EXPERTS is a matmul that ends in a SwiGLU, for each expert of the roster in turn. Its output is their tiles,
+ * one after another, times each row's share, which is zero if the row did not choose that expert. DO_FROM_EXPERTS adds
+ * up their products. The roster is in the experts' order, so a row's sum is the same whatever the other rows chose. */
 #pragma once
 
 #include "tensix/protocol/matmul.h"
@@ -63,6 +63,8 @@ static inline enum refusal experts_check(const struct scope *scope, const struct
     REQUIRE((matmul.ending == ENDING_SWIGLU) == spreads, REFUSED_FLAG);
     REQUIRE(matmul.most_calls > 0, REFUSED_EMPTY);
     REQUIRE(matmul.most_calls <= matmul.experts && matmul.experts <= MAX_EXPERTS, REFUSED_WINDOW);
+    REQUIRE(ring_takes(scope->mode->rings[RING_EXPERTS], 2 * item_bytes(matmul.format, ITEM_TILES)),
+            REFUSED_BLOCK_SIZE);
     CHECK(product_check(scope, &matmul, matmul.experts));
     return spreads ? output_check(scope, matmul.out, matmul.most_calls * matmul.out_tiles)
                    : output_check(scope, matmul.in, matmul.most_calls * matmul.in_tiles);

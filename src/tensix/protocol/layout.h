@@ -104,6 +104,7 @@ enum ring_id {
     RING_EXPANDED = 0, /* each expander to its column's compute; the rings are neighbours in L1 */
     RING_WEIGHTS = RING_EXPANDED + EXPANDERS, /* fetcher to compute, far ahead of the op that runs */
     RING_KEPT,    /* the same for weights that stay: it is filled once, and holds one step's exactly */
+    RING_EXPERTS, /* the same for experts, which cannot be fetched ahead */
     RING_TILES,   /* mover to compute: single tiles, and queries */
     RING_BULK,    /* mover to compute: a matmul's operands, and cache blocks */
     RING_RESULTS, /* compute to mover */

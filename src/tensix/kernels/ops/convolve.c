@@ -11,7 +11,8 @@ void convolve_fetch(const struct descriptor *descriptor)
     struct convolution op = convolution_decode(descriptor);
     FOR_EACH_OWN_TILE (index, tile, op.out, op.tiles)
         for (uint32_t tap = 0; tap < op.taps; tap++)
-            fetch(RING_WEIGHTS, op.weights, tile, op.taps * TILE_ROW_BYTES, tap * TILE_ROW_BYTES, TILE_ROW_BYTES);
+            fetch(RING_WEIGHTS,
+                  extent_of(op.weights, tile, op.taps * TILE_ROW_BYTES, tap * TILE_ROW_BYTES, TILE_ROW_BYTES));
 }
 
 /* ---- Mover ---- */

@@ -12,7 +12,7 @@ void elementwise_fetch(const struct descriptor *descriptor)
     struct elementwise op = elementwise_decode(descriptor);
     if (op.formula == FORMULA_BIAS)
         FOR_EACH_OWN_TILE (index, tile, op.out, op.tiles)
-            fetch(RING_WEIGHTS, op.row, tile, TILE_ROW_BYTES, 0, TILE_ROW_BYTES);
+            fetch(RING_WEIGHTS, extent_of(op.row, tile, TILE_ROW_BYTES, 0, TILE_ROW_BYTES));
 }
 
 void elementwise_move(const struct descriptor *descriptor)

@@ -14,8 +14,7 @@ typedef void item_part(const struct matmul *matmul, const struct own_item *own);
 ALWAYS_INLINE void for_each_own_item(const struct matmul *matmul, item_part *part)
 {
     uint32_t number = 0, matrices = matrix_count(matmul), expander = here.crew->team - WIDE_TEAMS;
-    FOR_EACH_PASS(pass, matmul)
-    {
+    FOR_EACH_PASS (pass, matmul) {
         uint32_t first_stripe = pass_tile(&pass, matmul, 0);
         FOR_EACH_ITEM (item, matmul, first_item_in_pass(matmul))
             for (uint32_t i = 0; i < pass.stripes; i++, number++)
@@ -28,7 +27,7 @@ ALWAYS_INLINE void for_each_own_item(const struct matmul *matmul, item_part *par
 
 static void fetch_own(const struct matmul *matmul, const struct own_item *own)
 {
-    fetch_item(RING_WEIGHTS, matmul, own->matrix, own->stripe, own->item);
+    fetch(RING_WEIGHTS, item_extent(matmul, own->matrix, own->stripe, own->item));
 }
 
 void expand_fetch(const struct descriptor *descriptor)

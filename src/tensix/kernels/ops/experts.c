@@ -15,29 +15,26 @@ static uint32_t call_count(const struct matmul *matmul)
     return MIN(roster()->count, matmul->most_calls);
 }
 
-static uint32_t stripe_of(const struct matmul *matmul, uint32_t call, uint32_t tile)
+static void fetch_stripe(const struct matmul *matmul, uint32_t call, uint32_t tile, uint32_t first_item)
 {
-    return MIN(roster()->calls[call].expert, matmul->experts - 1U) * matmul->out_tiles + tile;
+    uint32_t stripe = MIN(roster()->calls[call].expert, matmul->experts - 1U) * matmul->out_tiles + tile;
+    FOR_EACH_STREAMED (item, matrix, matmul, first_item)
+        fetch_expert(item_extent(matmul, matrix, stripe, item));
 }
 
 /* ---- To the experts ----
  *
- * Which core has an expert's tile depends on the other rows, so all start at the first item: the sums are then the same. */
+ * Which core has an expert's tile depends on the other rows, so all start at the first item: the sums are then the
+ * same. */
 
 #define FOR_EACH_CALLED_TILE(index, tile, matmul) \
     FOR_EACH_OWN_TILE (index, tile, (matmul)->out, call_count(matmul) * (matmul)->out_tiles)
 
-void to_experts_fetch(const struct descriptor *descriptor)
+void to_experts_stream(const struct descriptor *descriptor)
 {
     struct matmul matmul = matmul_decode(descriptor);
-    if (!await_route())
-        return;
-    uint32_t released = roster()->released;
     FOR_EACH_CALLED_TILE (index, tile, &matmul)
-        stream_fetch(&matmul, (struct stream){.ring = RING_WEIGHTS},
-                     stripe_of(&matmul, tile / matmul.out_tiles, tile % matmul.out_tiles));
-    /* The grid is waiting for these weights, so later ones must not take the banks from them. */
-    await_count(&mailbox->released, released + 1);
+        fetch_stripe(&matmul, tile / matmul.out_tiles, tile % matmul.out_tiles, 0);
 }
 
 /* A tile with each row's share in its first part. */
@@ -46,7 +43,8 @@ static void feed_shares(uint32_t expert)
     uint32_t to = feed_open(RING_TILES, job_bytes());
     for (uint32_t row = 0; row < job.rows; row++) {
         uint32_t share = 0;
-        for (const struct share_of_row *choice = roster()->choices[row]; choice < roster()->choices[row] + roster()->used; choice++)
+        for (const struct share_of_row *choice = roster()->choices[row];
+             choice < roster()->choices[row] + roster()->used; choice++)
             share = choice->expert == expert ? choice->share : share;
         volatile uint32_t *lanes = (volatile uint32_t *)(to + half_row_offset(row, 0));
         UNROLLED_FOR (uint32_t column = 0; column < FACE_SIDE; column += 2)
@@ -78,7 +76,7 @@ static void take_shares(void)
 void to_experts_compute(const struct descriptor *descriptor)
 {
     struct matmul matmul = matmul_decode(descriptor);
-    struct stream stream = {RING_WEIGHTS, .keeps_input = keeps_input(&matmul)};
+    struct stream stream = {RING_EXPERTS, .keeps_input = keeps_input(&matmul)};
     struct ring_place input = ring_ends[RING_BULK].place;
     stream_start(&matmul);
     FOR_EACH_CALLED_TILE (index, tile, &matmul) {
@@ -98,16 +96,15 @@ void to_experts_compute(const struct descriptor *descriptor)
 
 static struct stream stream_from(const struct matmul *matmul, uint32_t call)
 {
-    return (struct stream){RING_WEIGHTS, roster()->calls[call].strips, .first_item = own_first_item(matmul)};
+    return (struct stream){RING_EXPERTS, roster()->calls[call].strips, .first_item = own_first_item(matmul)};
 }
 
-void from_experts_fetch(const struct descriptor *descriptor)
+void from_experts_stream(const struct descriptor *descriptor)
 {
     struct matmul matmul = matmul_decode(descriptor);
-    if (await_route())
-        FOR_EACH_OWN_TILE (index, tile, matmul.out, matmul.out_tiles)
-            for (uint32_t call = 0; call < call_count(&matmul); call++)
-                stream_fetch(&matmul, stream_from(&matmul, call), stripe_of(&matmul, call, tile));
+    FOR_EACH_OWN_TILE (index, tile, matmul.out, matmul.out_tiles)
+        for (uint32_t call = 0; call < call_count(&matmul); call++)
+            fetch_stripe(&matmul, call, tile, own_first_item(&matmul));
 }
 
 void from_experts_move(const struct descriptor *descriptor)

@@ -42,12 +42,11 @@ static inline bool keeps_input(const struct matmul *matmul)
                       input_bytes(matmul, ITEM_TILES));
 }
 
-static inline void fetch_item(enum ring_id ring, const struct matmul *matmul, uint32_t matrix, uint32_t stripe,
-                              uint32_t item)
+static inline struct extent item_extent(const struct matmul *matmul, uint32_t matrix, uint32_t stripe, uint32_t item)
 {
-    fetch(ring, matmul->matrices[matrix].stripes, stripe, stripe_bytes(matmul->format, matmul->in_tiles),
-          item * item_bytes(matmul->format, ITEM_TILES),
-          item_bytes(matmul->format, tiles_in_item(matmul->in_tiles, item)));
+    return extent_of(matmul->matrices[matrix].stripes, stripe, stripe_bytes(matmul->format, matmul->in_tiles),
+                     item * item_bytes(matmul->format, ITEM_TILES),
+                     item_bytes(matmul->format, tiles_in_item(matmul->in_tiles, item)));
 }
 
 static inline struct conversion conversion_of(uint32_t format)

@@ -16,10 +16,10 @@ static enum ring_id ring_of(const struct matmul *matmul, uint32_t index)
 void matmul_fetch(const struct descriptor *descriptor)
 {
     struct matmul matmul = matmul_decode(descriptor);
-    struct stream stream = {.first_item = own_first_item(&matmul)};
     FOR_EACH_OWN_TILE (index, tile, matmul.out, matmul.out_tiles) {
-        stream.ring = ring_of(&matmul, index);
-        stream_fetch(&matmul, stream, tile);
+        enum ring_id ring = ring_of(&matmul, index);
+        FOR_EACH_STREAMED (item, matrix, &matmul, own_first_item(&matmul))
+            fetch(ring, item_extent(&matmul, matrix, tile, item));
     }
 }
 

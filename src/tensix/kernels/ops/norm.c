@@ -33,7 +33,7 @@ void norm_fetch(const struct descriptor *descriptor)
 {
     struct norm norm = norm_decode(descriptor);
     FOR_EACH_OWN_TILE (index, tile, norm.out, norm.tiles)
-        fetch(RING_WEIGHTS, norm.gamma, tile % gamma_tiles(&norm), TILE_ROW_BYTES, 0, TILE_ROW_BYTES);
+        fetch(RING_WEIGHTS, extent_of(norm.gamma, tile % gamma_tiles(&norm), TILE_ROW_BYTES, 0, TILE_ROW_BYTES));
 }
 
 /* Each core starts at its own tile, so that they do not all gather from the same few at once. */

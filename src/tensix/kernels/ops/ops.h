@@ -2,7 +2,7 @@
  * next takes can be read together. A processor's program keeps only its own parts. */
 #pragma once
 
-#include "tensix/protocol/descriptor.h"
+#include "tensix/kernels/core.h"
 
 typedef void op_part(const struct descriptor *descriptor);
 
@@ -19,8 +19,8 @@ op_part merge_move, merge_compute;
 op_part convolve_fetch, convolve_move, convolve_compute;
 op_part delta_rule_move, delta_rule_compute;
 op_part route_move;
-op_part to_experts_fetch, to_experts_move, to_experts_compute;
-op_part from_experts_fetch, from_experts_move, from_experts_compute;
+op_part to_experts_move, to_experts_compute;
+op_part from_experts_move, from_experts_compute;
 op_part emit_move;
 
 /* An op that starts early is posted before its phase, so that its set-up overlaps the barrier. Its mover's part calls
@@ -30,13 +30,25 @@ void await_turn(void);
 /* Enough for writing to memory that no other op uses: every core has begun the step. */
 void await_step(void);
 
-/* For a fetcher's part: part of a stripe, as the next block of weights. */
-void fetch(enum ring_id ring, struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,
-           uint32_t bytes);
+/* Part of a stripe. */
+struct extent {
+    struct dram_place place;
+    uint32_t bytes;
+};
 
-/* For a fetcher's part: waits until the last route before it is on the roster. False if it must restart instead. */
-bool await_route(void);
-void await_count(const volatile uint32_t *counter, uint32_t count); /* of the mailbox; or for a restart */
+static inline struct extent extent_of(struct stripes stripes, uint32_t stripe, uint32_t stripe_bytes, uint32_t offset,
+                                      uint32_t bytes)
+{
+    struct dram_place place = stripe_place(stripes, stripe, stripe_bytes, core->n_banks);
+    return (struct extent){{place.bank, place.address + offset}, bytes};
+}
+
+/* For a fetcher's part: the next block of weights. */
+void fetch(enum ring_id ring, struct extent extent);
+
+/* The fetcher runs these two in the midst of other parts, once the roster is made. They call fetch_expert. */
+op_part to_experts_stream, from_experts_stream;
+void fetch_expert(struct extent extent);
 
 /* `index` counts a core's own tiles of a value, and `tile` is each one's place in the value. */
 #define FOR_EACH_OWN_TILE(index, tile, value, tiles)                                              \

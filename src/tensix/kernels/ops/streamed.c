@@ -10,15 +10,9 @@ enum {
     FACTORS = DST_16_BIT_VIEW(INPUT_SUMS + HALF_ITEM * DST_STRIP + DST_HALF),
 };
 
-#define FOR_EACH_BIT(bit, mask) \
-    for (uint32_t left_bits_ = (mask), (bit); left_bits_ && ((bit) = __builtin_ctz(left_bits_), true); left_bits_ &= left_bits_ - 1)
-
-void stream_fetch(const struct matmul *matmul, struct stream stream, uint32_t stripe)
-{
-    FOR_EACH_ITEM (item, matmul, stream.first_item)
-        for (uint32_t matrix = 0; matrix < matrix_count(matmul); matrix++)
-            fetch_item(stream.ring, matmul, matrix, stripe, item);
-}
+#define FOR_EACH_BIT(bit, mask)                                                                        \
+    for (uint32_t left_bits_ = (mask), (bit); left_bits_ && ((bit) = __builtin_ctz(left_bits_), true); \
+         left_bits_ &= left_bits_ - 1)
 
 /* A block for each item: its tiles' first strips, then their second, and so on. */
 void stream_feed(const struct matmul *matmul, struct stream stream, struct value in)

@@ -9,8 +9,8 @@ enum { SUMS = 2 * ITEM_TILES * DST_STRIP }; /* in Dst: a tile for each matrix */
 /* How one stripe of each matrix goes through a core. */
 struct stream {
     _Alignas(uint64_t) uint8_t ring; /* aligned so that it travels in registers */
-    uint8_t strips;   /* a mask of those that are multiplied */
-    bool keeps_input; /* for the next stripe */
+    uint8_t strips;                  /* a mask of those that are multiplied */
+    bool keeps_input;                /* for the next stripe */
     uint32_t first_item;
 };
 
@@ -25,7 +25,11 @@ static inline uint32_t own_first_item(const struct matmul *matmul)
     return own_share(here.crew, matmul->out, matmul->out_tiles).first % items_in_stripe(matmul->in_tiles);
 }
 
-void stream_fetch(const struct matmul *matmul, struct stream stream, uint32_t stripe);
+/* The order of a stream's weights. */
+#define FOR_EACH_STREAMED(item, matrix, matmul, first_item) \
+    FOR_EACH_ITEM (item, matmul, first_item)                \
+        for (uint32_t matrix = 0; (matrix) < matrix_count(matmul); (matrix)++)
+
 void stream_feed(const struct matmul *matmul, struct stream stream, struct value in);
 
 /* Compute: once for a job; and then for each tile of sums, with any number of stripes added between. */
