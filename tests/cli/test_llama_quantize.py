@@ -23,21 +23,22 @@ def llama_cpp(program, *arguments):
     return (result.stdout + result.stderr).decode(errors="replace")
 
 
-def to_q4_k_m(path):
-    quantised = path.with_suffix(".Q4_K_M.gguf")
-    llama_cpp("llama-quantize", path, quantised, "Q4_K_M")
-    return quantised
+def quantised(path, file_type):
+    result = path.with_suffix(f".{file_type}.gguf")
+    llama_cpp("llama-quantize", path, result, file_type)
+    return result
 
 
 def types_in(path):
     return {tensor.name: tensor.tensor_type.name for tensor in gguf.GGUFReader(path).tensors}
 
 
-@pytest.fixture(scope="module")
-def llama(tmp_path_factory):
+@pytest.fixture(scope="module", params=["Q4_1", "Q5_1", "Q2_K", "Q3_K_M", "Q4_K_M", "Q5_K_M", "IQ3_S", "IQ4_XS"])
+def llama(request, tmp_path_factory):
+    """Its down matrices are too narrow for blocks of 256, and so get the types that stand in for those."""
     llama = TinyLlama(tmp_path_factory.mktemp("tiny"), "F32")
-    llama.path = to_q4_k_m(llama.path)
-    assert set(types_in(llama.path).values()) == {"F32", "Q4_K", "Q6_K", "Q5_0", "Q8_0"}
+    llama.path = quantised(llama.path, request.param)
+    assert request.param.removesuffix("_M") in types_in(llama.path).values()
     for tensor in gguf.GGUFReader(llama.path).tensors:
         llama.weights[tensor.name.removesuffix(".weight")] = gguf.dequantize(tensor.data, tensor.tensor_type)
     return llama
@@ -63,5 +64,5 @@ def test_the_generator_mixes_types_as_llama_cpp_does(tmp_path):
         subprocess.run([sys.executable, MAKE_MODEL, "smollm2-135m", file_type, path, "--layers", "12"], check=True)
         return path
 
-    expected = types_in(to_q4_k_m(generate("f16")))
+    expected = types_in(quantised(generate("f16"), "Q4_K_M"))
     assert types_in(generate("q4_k_m")) == expected

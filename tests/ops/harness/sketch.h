@@ -29,7 +29,7 @@ struct tensor *sketch_tensor(struct sketch *sketch, enum weight_type type, uint3
 struct tensor *random_tensor(struct sketch *sketch, enum weight_type type, uint32_t rows, uint32_t columns,
                              float deviation);
 
-/* Both are fp16; only Q4_K has the second. */
+/* Both are fp16; only a type with minimums has the second. */
 void set_block_scales(enum weight_type type, uint8_t *block, uint16_t scale, uint16_t minimum_scale);
 
 const struct rope *sketch_rope(struct sketch *sketch, enum rope_pairing pairing, uint32_t head_size, double base);
