@@ -50,7 +50,7 @@ static void write_matmul(struct author *author, int a)
 {
     struct sketch *sketch = author->sketch;
     uint32_t inputs = width_of(author, a), outputs = any_width(author);
-    enum weight_type type = random_below(sketch, WEIGHT_TYPE_COUNT);
+    enum weight_type type = random_below(sketch, WRITABLE_TYPE_COUNT); /* these have every format of the card */
     type = inputs % weight_traits[type].block_values ? WEIGHT_BF16 : type;
     for (uint32_t count = 1 + random_below(sketch, 2); count > 0; count--) {
         const struct tensor *weight = random_tensor(sketch, type, outputs, inputs, 1 / sqrtf((float)inputs));
