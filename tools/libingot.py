@@ -3,6 +3,7 @@
 import ctypes
 from contextlib import ExitStack
 from ctypes import POINTER, Structure, byref, c_bool, c_char, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -44,8 +45,10 @@ class Feed(Structure):
     _fields_ = (("sequence", c_void_p), ("tokens", c_void_p), ("n_tokens", c_size_t), ("n_logits", c_size_t))
 
 
-def logits_of(library: Path, model_path: Path, tokens: list[int], device: str = "cpu") -> NDArray[np.float32]:
-    """The logits after each token, as [tokens][vocabulary]."""
+def logits_of(
+    library: Path, model_path: Path, tokens: list[int], device: str = "cpu", decoded: int = 0
+) -> NDArray[np.float32]:
+    """The logits after each token, as [tokens][vocabulary]. The last `decoded` tokens each take a step of their own."""
     ingot = ctypes.CDLL(str(library))
     ingot.ingot_model_describe.restype = POINTER(ModelInfo)
     ingot.ingot_session_sequence.restype = c_void_p
@@ -64,6 +67,9 @@ def logits_of(library: Path, model_path: Path, tokens: list[int], device: str = 
 
         ids = np.array(tokens, np.uint32)
         logits = np.empty((len(tokens), ingot.ingot_model_describe(model).contents.vocabulary), np.float32)
-        feed = Feed(ingot.ingot_session_sequence(session, c_size_t(0)), ids.ctypes.data, len(ids), len(ids))
-        check(ingot.ingot_session_step(session, byref(feed), c_size_t(1), c_void_p(logits.ctypes.data), byref(error)))
+        sequence = ingot.ingot_session_sequence(session, c_size_t(0))
+        for start, end in pairwise([0, *range(len(ids) - decoded, len(ids) + 1)]):
+            feed = Feed(sequence, ids[start:].ctypes.data, end - start, end - start)
+            rows = c_void_p(logits[start:].ctypes.data)
+            check(ingot.ingot_session_step(session, byref(feed), c_size_t(1), rows, byref(error)))
     return logits

@@ -119,7 +119,7 @@ MODELS = {
     ),
     "qwen3-moe": SmallModel("Qwen3MoeForCausalLM", "qwen3_moe", EXPERTS | {"norm_topk_prob": True}),
     "qwen3-moe-unnormalised": SmallModel(
-        "Qwen3MoeForCausalLM", "qwen3_moe", EXPERTS | {"mlp_only_layers": [0]}, converts=False
+        "Qwen3MoeForCausalLM", "qwen3_moe", EXPERTS | {"mlp_only_layers": [0], "num_experts_per_tok": 2}, converts=False
     ),
     "qwen3.5": SmallModel(
         "Qwen3_5ForConditionalGeneration",

@@ -19,15 +19,21 @@ from small_models import MODELS, TOKENS, YARN, is_centred_on_zero, weights_of, w
 ROOT = Path(__file__).parents[2]
 EXPECTED = dict(np.load(ROOT / "tests/fixtures/small-models.npz"))
 CPU_BOUND, SIM_BOUND = 0.001, 0.003
+DECODED = 2  # of the tokens; the rest are a prompt
 FILES = [(name, kind) for name, model in MODELS.items() for kind in ("folder", "gguf")[: 1 + model.converts]]
+LIKE_OTHERS = {"llama-linear", "mistral-3", "qwen3-yarn", "qwen3.5-moe-text"}  # to a back end
 
 
 def mean_kl(expected, found):
     return divergence(log_softmax(expected), log_softmax(found)) / len(expected)
 
 
+def run(path, device):
+    return logits_of(LIBRARY, path, TOKENS, device, DECODED)
+
+
 def error_of(name, path, device="cpu"):
-    return mean_kl(EXPECTED[name], logits_of(LIBRARY, path, TOKENS, device))
+    return mean_kl(EXPECTED[name], run(path, device))
 
 
 @functools.cache
@@ -49,10 +55,12 @@ def test_logits_are_those_of_transformers(tmp_path, name, kind, device):
     assert error_of(name, written(tmp_path, name, kind), device) <= CPU_BOUND
 
 
-@pytest.mark.parametrize(("name", "kind"), FILES)
+@pytest.mark.parametrize(("name", "kind"), [(name, kind) for name, kind in FILES if name not in LIKE_OTHERS])
 def test_sim_agrees_with_the_cpu(tmp_path, name, kind):
     path = written(tmp_path, name, kind)
-    assert mean_kl(*(logits_of(LIBRARY, path, TOKENS, device) for device in ("cpu", "sim"))) <= SIM_BOUND
+    expected, found = run(path, "cpu"), run(path, "sim")
+    assert mean_kl(expected, found) <= SIM_BOUND
+    assert mean_kl(expected[-DECODED:], found[-DECODED:]) <= SIM_BOUND
 
 
 @pytest.fixture(scope="module")
@@ -102,9 +110,16 @@ def test_a_wrong_rope_would_show(tmp_path, name):
         assert error_of(name, written(tmp_path, name, changes=changes)) > CPU_BOUND, changes
 
 
-@pytest.mark.parametrize("name", ["qwen3-moe", "qwen3.5-moe"])
-def test_a_wrong_route_would_show(tmp_path, name):
-    assert error_of(name, written(tmp_path, name, changes={"num_experts_per_tok": 3})) > CPU_BOUND
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("qwen3-moe", {"num_experts_per_tok": 3}),
+        ("qwen3.5-moe", {"num_experts_per_tok": 3}),
+        ("qwen3-moe-unnormalised", {"norm_topk_prob": True}),
+    ],
+)
+def test_a_wrong_route_would_show(tmp_path, name, changes):
+    assert error_of(name, written(tmp_path, name, changes=changes)) > CPU_BOUND
 
 
 @pytest.mark.parametrize("name", ["llama-biases", "qwen3", "qwen3.5-moe-text"])
