@@ -9,10 +9,9 @@ struct source {
     struct arena *arena;
     const char *path;
     enum source_format format;
-    const char *architecture; /* of the text model, as the files name it */
-    struct settings
-        settings; /* config.json or its text_config; or GGUF's keys for this architecture, less their prefix */
-    bool may_tie; /* the embedding stands in for an absent output matrix */
+    const char *architecture;               /* of the text model, as the files name it */
+    struct settings settings;               /* config.json or its text_config; or GGUF's keys, less their prefix */
+    bool may_tie;                           /* the embedding stands in for an absent output matrix */
     struct tensor_table table;              /* less those of a vision tower */
     const char *trunk_prefix, *head_prefix; /* what the names start with */
     struct gguf gguf;                       /* SOURCE_GGUF only */
