@@ -51,21 +51,27 @@ static struct {
 } aside[MOST_ASIDE];
 static uint32_t routes_passed, set_aside, served; /* since the restart */
 
-void fetch_expert(struct extent extent)
+void fetch_expert(struct extent extent, uint32_t most_in_flight)
 {
     uint32_t to = ring_advance(RING_EXPERTS, extent.bytes);
-    land_all_but(0); /* with one in flight, all of a bank's cores get the same share */
+    land_all_but(ring_has_room(RING_EXPERTS) ? most_in_flight - 1 : 0);
     WAIT_UNTIL(ring_has_room(RING_EXPERTS) || must_restart());
     if (!must_restart())
         read_block(RING_EXPERTS, to, extent);
 }
 
+/* The cores that are last to fetch for the first phase go straight on, so that the banks are busy during its barrier.
+ */
 __attribute__((noinline)) static void serve(const struct descriptor *descriptor)
 {
     fence();
-    bool spreads = descriptor->op == DO_TO_EXPERTS;
-    uint32_t released = ((const struct roster *)here.mode->roster.address)->released + (spreads ? 1 : 2);
-    (spreads ? to_experts_stream : from_experts_stream)(descriptor);
+    uint32_t released = ((const struct roster *)here.mode->roster.address)->released;
+    if (descriptor->op == DO_TO_EXPERTS) {
+        released += !to_experts_stream(descriptor);
+    } else {
+        from_experts_stream(descriptor);
+        released += 2;
+    }
     land_all_but(0);
     WAIT_UNTIL(has_reached(mailbox->released, released) || must_restart());
 }

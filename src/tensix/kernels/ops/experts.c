@@ -15,11 +15,12 @@ static uint32_t call_count(const struct matmul *matmul)
     return MIN(roster()->count, matmul->most_calls);
 }
 
-static void fetch_stripe(const struct matmul *matmul, uint32_t call, uint32_t tile, uint32_t first_item)
+static void fetch_stripe(const struct matmul *matmul, uint32_t call, uint32_t tile, uint32_t first_item,
+                         uint32_t flights)
 {
     uint32_t stripe = MIN(roster()->calls[call].expert, matmul->experts - 1U) * matmul->out_tiles + tile;
     FOR_EACH_STREAMED (item, matrix, matmul, first_item)
-        fetch_expert(item_extent(matmul, matrix, stripe, item));
+        fetch_expert(item_extent(matmul, matrix, stripe, item), flights);
 }
 
 /* ---- To the experts ----
@@ -30,11 +31,14 @@ static void fetch_stripe(const struct matmul *matmul, uint32_t call, uint32_t ti
 #define FOR_EACH_CALLED_TILE(index, tile, matmul) \
     FOR_EACH_OWN_TILE (index, tile, (matmul)->out, call_count(matmul) * (matmul)->out_tiles)
 
-void to_experts_stream(const struct descriptor *descriptor)
+/* With one item in flight, a bank's cores all get the same share of it. */
+bool to_experts_stream(const struct descriptor *descriptor)
 {
     struct matmul matmul = matmul_decode(descriptor);
+    uint32_t tiles = call_count(&matmul) * matmul.out_tiles;
     FOR_EACH_CALLED_TILE (index, tile, &matmul)
-        fetch_stripe(&matmul, tile / matmul.out_tiles, tile % matmul.out_tiles, 0);
+        fetch_stripe(&matmul, tile / matmul.out_tiles, tile % matmul.out_tiles, 0, 1);
+    return own_share(here.crew, matmul.out, tiles).count * here.crew->members >= tiles;
 }
 
 /* A tile with each row's share in its first part. */
@@ -104,7 +108,7 @@ void from_experts_stream(const struct descriptor *descriptor)
     struct matmul matmul = matmul_decode(descriptor);
     FOR_EACH_OWN_TILE (index, tile, matmul.out, matmul.out_tiles)
         for (uint32_t call = 0; call < call_count(&matmul); call++)
-            fetch_stripe(&matmul, call, tile, own_first_item(&matmul));
+            fetch_stripe(&matmul, call, tile, own_first_item(&matmul), 2);
 }
 
 void from_experts_move(const struct descriptor *descriptor)

@@ -46,9 +46,11 @@ static inline struct extent extent_of(struct stripes stripes, uint32_t stripe, u
 /* For a fetcher's part: the next block of weights. */
 void fetch(enum ring_id ring, struct extent extent);
 
-/* The fetcher runs these two in the midst of other parts, once the roster is made. They call fetch_expert. */
-op_part to_experts_stream, from_experts_stream;
-void fetch_expert(struct extent extent);
+/* The fetcher runs these two in the midst of other parts, once the roster is made. The first says whether the core
+ * had as many tiles as any. */
+bool to_experts_stream(const struct descriptor *descriptor);
+void from_experts_stream(const struct descriptor *descriptor);
+void fetch_expert(struct extent extent, uint32_t most_in_flight);
 
 /* `index` counts a core's own tiles of a value, and `tile` is each one's place in the value. */
 #define FOR_EACH_OWN_TILE(index, tile, value, tiles)                                              \
