@@ -179,6 +179,8 @@ def stored_bytes(dimensions: tuple[int, ...], weight_type: Type) -> int:
 def stock_of_runs(weight_type: Type) -> NDArray[np.uint8]:
     """Drawing and quantising a billion numbers is slow, so matrices are runs picked at random from a small stock."""
     values = np.random.default_rng(0).normal(0, DEVIATION, STOCK_VALUES).astype(np.float32)
+    if weight_type == Type.F32:  # as in a real file, where these come from a checkpoint in bfloat16
+        values = (values.view(np.uint32) & 0xFFFF0000).view(np.float32)
     block_values, _ = gguf.GGML_QUANT_SIZES[weight_type]
     return quantise(values.reshape(-1, max(block_values, SHORTEST_RUN)), weight_type).view(np.uint8)
 

@@ -66,6 +66,7 @@ typedef struct ingot_model_info {
     uint32_t vocabulary;      /* tokens are below this, and it is the length of a row of logits */
     uint32_t trained_context; /* in tokens */
     uint32_t attention_layers;
+    uint32_t experts; /* in each layer of a mixture; otherwise 0 */
     uint64_t parameters;
     uint64_t weight_bytes;          /* as stored */
     uint64_t weight_bytes_per_step; /* those that one decoded token reads: of the embeddings, only its own row */

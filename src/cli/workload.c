@@ -16,7 +16,9 @@ ingot_status workload_open(struct workload *workload, const struct options *opti
         .sequences = (uint32_t)sequences,
         .context = (uint32_t)(workload->depth + length),
     };
-    room.device.timing_only = !room.device.hazard_seed; /* what is not moved or computed cannot be checked */
+    /* What is not computed cannot be checked for hazards; and uncomputed rows would all choose the same experts. */
+    bool routes_rows = ingot_model_describe(workload->model)->experts > 0 && (options->n_prompt > 0 || sequences > 1);
+    room.device.timing_only = !room.device.hazard_seed && !routes_rows;
     TRY(open_session(workload->model, &room, &workload->session, err));
     workload->device = &ingot_session_describe(workload->session)->device;
 

@@ -37,6 +37,8 @@ ingot_model_info model_summary(const struct model *model)
         .cache_bytes_per_token = cache_bytes_per_token(plan),
         .state_bytes = plan_state_bytes(plan),
     };
+    for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++)
+        info.experts = op->routing ? op->routing->experts : info.experts;
     for (size_t i = 0; i < model->n_tensors; i++) {
         info.parameters += (uint64_t)model->tensors[i].rows * model->tensors[i].columns;
         info.weight_bytes += tensor_bytes(&model->tensors[i]);

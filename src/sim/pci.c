@@ -93,7 +93,9 @@ static void write_through_window(struct sim *sim, struct window window, const vo
     struct endpoint last = find_endpoint(sim, window.last);
     struct endpoint first = window.is_multicast ? find_endpoint(sim, window.first) : last;
     if (last.kind == BANK && !window.is_multicast) {
-        memcpy(bank_memory(sim, last, 0, window.address, bytes, false), data, bytes);
+        uint8_t *memory = bank_memory(sim, last, 0, window.address, bytes, false);
+        if (!sim->options.skip_arithmetic) /* otherwise a large model need take none of the host's memory */
+            memcpy(memory, data, bytes);
         return;
     }
     if (first.kind != CORE || last.kind != CORE)

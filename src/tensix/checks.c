@@ -6,10 +6,11 @@
 
 #include "base/error.h"
 
-enum { WIDTH = 128, HEAD_SIZE = 64, PAIRS = HEAD_SIZE / 2 };
+enum { WIDTH = 128, HEAD_SIZE = 64, PAIRS = HEAD_SIZE / 2, TAPS = 3, EXPERTS = 4, EXPERT_WIDTH = 32 };
 
 #define EPSILON 4.0F /* large enough to be missed */
 #define ATTENTION_SCALE (1.0F / 128)
+#define RATE (-0.25F)
 #define TOLERANCE 0.005 /* the matrix unit keeps 10 or 11 bits of each operand */
 
 /* ---- Data ---- */
@@ -45,8 +46,9 @@ static const struct tensor *add_weight(struct check *check, enum table table, en
             memcpy(stored + row * row_bytes, stored + row % CHECK_PERIOD * row_bytes, row_bytes);
             continue;
         }
+        /* Whole numbers alone would go to the card as bfloat16. */
         for (uint32_t column = 0; column < columns; column++)
-            values[column] = entry(table, row, column);
+            values[column] = entry(table, row, column) + (table == TABLE_WEIGHTS && type == WEIGHT_F32 ? 1.0F / 64 : 0);
         weight_traits[type].from_float(values, stored + row * row_bytes, columns);
     }
     weight->data = stored;
@@ -155,23 +157,139 @@ static double added(uint32_t row, uint32_t column)
     return embedded(row, column) + entry(TABLE_B, row, column);
 }
 
-static double gated(uint32_t row, uint32_t column)
+static double sigmoid(double x)
 {
-    return embedded(row, column) / (1 + exp(-embedded(row, column))) * entry(TABLE_B, row, column);
+    return 1 / (1 + exp(-x));
 }
 
-/* The cache shows only through attention, which is therefore the check of both. */
+static double silu(double x)
+{
+    return x * sigmoid(x);
+}
+
+static double activated(uint32_t row, uint32_t column)
+{
+    return silu(embedded(row, column)) * entry(TABLE_B, row, column);
+}
+
+static double gated(uint32_t row, uint32_t column)
+{
+    return embedded(row, column) * sigmoid(entry(TABLE_B, row, column));
+}
+
+/* A bias has one row of weights, and a convolution one for each tap. */
+static void write_weighted(struct check *check, enum op_kind kind)
+{
+    const struct tensor *weight = add_weight(check, TABLE_B, WEIGHT_F32, kind == OP_BIAS ? 1 : TAPS, WIDTH);
+    add_op(check, WIDTH, (struct op){kind, .in = {A, NO_BUFFER}, .weight = weight});
+}
+
+static double biased(uint32_t row, uint32_t column)
+{
+    return embedded(row, column) + entry(TABLE_B, 0, column);
+}
+
+static double convolved(uint32_t row, uint32_t column)
+{
+    double sum = 0;
+    for (uint32_t back = 0; back <= MIN(row, TAPS - 1); back++)
+        sum += embedded(row - back, column) * entry(TABLE_B, TAPS - 1 - back, column);
+    return silu(sum);
+}
+
+/* One head, whose query, key and value are the columns of table B in turn. */
+static void write_delta_rule(struct check *check, enum op_kind kind)
+{
+    static const float rate = RATE;
+    check->delta_rule = (struct delta_rule){1, 1, HEAD_SIZE, WIDTH, false};
+    int in = add_input(check, TABLE_B, 2 * HEAD_SIZE + WIDTH), gate = add_input(check, TABLE_C, 1);
+    struct tensor *rates = &check->weights[check->plan.n_ops];
+    *rates = (struct tensor){"a check's rate", WEIGHT_F32, 1, 1, .data = &rate};
+    add_op(check, WIDTH,
+           (struct op){kind, .in = {in, gate, gate}, rates, .delta_rule = &check->delta_rule, .epsilon = EPSILON});
+}
+
+static double of_unit_length(uint32_t row, uint32_t first, uint32_t i)
+{
+    double squares = EPSILON;
+    for (uint32_t column = first; column < first + HEAD_SIZE; column++)
+        squares += entry(TABLE_B, row, column) * entry(TABLE_B, row, column);
+    return entry(TABLE_B, row, first + i) / sqrt(squares);
+}
+
+static double recalled(uint32_t last_row, uint32_t column)
+{
+    double state[HEAD_SIZE] = {0}, out = 0;
+    for (uint32_t row = 0; row <= last_row; row++) {
+        double gate = entry(TABLE_C, row, 0), correction = entry(TABLE_B, row, 2 * HEAD_SIZE + column);
+        for (uint32_t i = 0; i < HEAD_SIZE; i++) {
+            state[i] *= exp(RATE * log1p(exp(gate)));
+            correction -= state[i] * of_unit_length(row, HEAD_SIZE, i);
+        }
+        for (uint32_t i = 0; i < HEAD_SIZE; i++)
+            state[i] += of_unit_length(row, HEAD_SIZE, i) * correction * sigmoid(gate);
+    }
+    for (uint32_t i = 0; i < HEAD_SIZE; i++)
+        out += state[i] * of_unit_length(last_row, 0, i);
+    return out / sqrt(HEAD_SIZE);
+}
+
+/* Each row takes one of the experts, with its share of the softmax over all. */
+static void write_experts(struct check *check, enum op_kind kind)
+{
+    const struct routing *routing = &check->routing;
+    check->routing = (struct routing){EXPERTS, 1, false};
+    int logits = add_input(check, TABLE_B, EXPERTS), inner[2];
+    int route = add_op(check, 2, (struct op){kind, .in = {logits, NO_BUFFER}, .routing = routing});
+    for (uint32_t i = 0; i < 2; i++) {
+        const struct tensor *weight = add_weight(check, TABLE_C + i, WEIGHT_BF16, EXPERTS * EXPERT_WIDTH, WIDTH);
+        inner[i] =
+            add_op(check, EXPERT_WIDTH, (struct op){OP_TO_EXPERTS, .in = {A, route}, weight, .routing = routing});
+    }
+    int both = add_op(check, EXPERT_WIDTH, (struct op){OP_SWIGLU, .in = {inner[0], inner[1]}});
+    const struct tensor *down = add_weight(check, TABLE_B, WEIGHT_BF16, EXPERTS * WIDTH, EXPERT_WIDTH);
+    add_op(check, WIDTH, (struct op){OP_FROM_EXPERTS, .in = {both, route}, down, .routing = routing});
+}
+
+static double mixed(uint32_t row, uint32_t column)
+{
+    uint32_t expert = 0;
+    double all = 0, sum = 0;
+    for (uint32_t other = 0; other < EXPERTS; other++) {
+        all += exp((double)entry(TABLE_B, row, other));
+        expert = entry(TABLE_B, row, other) > entry(TABLE_B, row, expert) ? other : expert;
+    }
+    for (uint32_t i = 0; i < EXPERT_WIDTH; i++) {
+        double gate = 0, up = 0;
+        for (uint32_t k = 0; k < WIDTH; k++) {
+            gate += embedded(row, k) * entry(TABLE_C, expert * EXPERT_WIDTH + i, k);
+            up += embedded(row, k) * entry(TABLE_WEIGHTS, expert * EXPERT_WIDTH + i, k);
+        }
+        sum += silu(gate) * up * entry(TABLE_B, (expert * WIDTH + column) % CHECK_PERIOD, i);
+    }
+    return sum * exp((double)entry(TABLE_B, row, expert)) / all;
+}
+
+/* The cache shows only through attention, and a route only through its experts. */
 static const struct {
     enum op_kind kind;
     void (*write)(struct check *check, enum op_kind kind);
     double (*answer)(uint32_t row, uint32_t column);
 } recipes[] = {
-    {OP_EMBED, NULL, embedded},         {OP_ADD, write_pairwise, added},
-    {OP_SWIGLU, write_pairwise, gated}, {OP_RMS_NORM, write_norm, normalised},
-    {OP_ROPE, write_rope, turned},      {OP_ATTENTION, write_attention, attended},
+    {OP_EMBED, NULL, embedded},
+    {OP_ADD, write_pairwise, added},
+    {OP_SWIGLU, write_pairwise, activated},
+    {OP_RMS_NORM, write_norm, normalised},
+    {OP_ROPE, write_rope, turned},
+    {OP_ATTENTION, write_attention, attended},
+    {OP_BIAS, write_weighted, biased},
+    {OP_GATE, write_pairwise, gated},
+    {OP_CONVOLUTION, write_weighted, convolved},
+    {OP_DELTA_RULE, write_delta_rule, recalled},
+    {OP_ROUTE, write_experts, mixed},
 };
 
-_Static_assert(COUNT_OF(recipes) + 2 == OP_BIAS, "every op but matmul and cache append needs a recipe");
+_Static_assert(COUNT_OF(recipes) + 4 == OP_KIND_COUNT, "every op but the products and cache append needs a recipe");
 
 static void write_matmul(struct check *check, enum weight_type type, uint32_t inputs, uint32_t outputs)
 {
@@ -221,7 +339,8 @@ static uint32_t result_width(const struct check *check)
 
 ingot_status check_load(struct check *check, struct device *device, ingot_error *err)
 {
-    static const struct capacity capacity = {CHECK_ROWS, .sequences = 1, .context = BLOCK_POSITIONS, .blocks = 1};
+    static const struct capacity capacity = {CHECK_ROWS, .sequences = 1, .context = BLOCK_POSITIONS, .blocks = 1,
+                                             .slots = 1};
     check->results = allocate(check, result_width(check), CHECK_ROWS * sizeof *check->results);
     if (check->out_of_memory)
         return FAIL_NO_MEMORY(err);
@@ -234,7 +353,7 @@ ingot_status check_step(struct check *check, struct device *device, ingot_error 
     static const uint32_t blocks[1];
     struct row rows[CHECK_ROWS];
     for (uint32_t row = 0; row < CHECK_ROWS; row++)
-        rows[row] = (struct row){row, row, blocks, .wants_logits = true};
+        rows[row] = (struct row){row, row, blocks, true, NO_SLOT, row + 1 == CHECK_ROWS ? 0 : NO_SLOT};
     return device->backend->step(device, &(struct step){rows, CHECK_ROWS, .logits = check->results}, err);
 }
 

@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "model/backend.h"
 
-enum { CHECK_ROWS = 4, CHECK_OPS = 5, CHECK_PERIOD = 251 };
+enum { CHECK_ROWS = 4, CHECK_OPS = 8, CHECK_PERIOD = 251 };
 
 /* Row r of its step is token r at position r. It points into itself, so it cannot be moved. */
 struct check {
@@ -19,6 +19,8 @@ struct check {
     struct tensor weights[CHECK_OPS];
     struct cache cache;
     struct rope rope;
+    struct delta_rule delta_rule;
+    struct routing routing;
     struct arena arena;
     bool out_of_memory;
 };

@@ -58,6 +58,9 @@ static uint32_t join_matrices(const struct plan *plan, uint32_t index, struct st
 static void place_matrix(struct planner *p, const struct plan *plan, uint32_t index)
 {
     struct stored *whole = &p->storage->ops[index];
+    /* Experts' gates and their partners have one type, but perhaps only one of them fits bfloat16. */
+    if (starts_experts(plan, index))
+        whole[0].encoding.format = whole[1].encoding.format = MIN(whole[0].encoding.format, whole[1].encoding.format);
     uint32_t stripes = join_matrices(plan, index, whole);
     uint32_t bytes = stripe_bytes(whole->encoding.format, DIV_UP(plan->ops[index].weight->columns, TILE_SIDE));
     whole->stripes.first_bank = index > 0 && starts_swiglu(plan, index - 1)

@@ -125,27 +125,32 @@ static inline void put_plain(const uint8_t *stored, const struct item_column *to
         memcpy(run_of(to, input, value_bytes), stored + input * value_bytes, (to->inputs - input) * value_bytes);
 }
 
-static void put_f32(const uint8_t *stored, const struct item_column *to)
-{
-    put_plain(stored, to, sizeof(float));
-}
-
 static void put_bf16(const uint8_t *stored, const struct item_column *to)
 {
     put_plain(stored, to, sizeof(uint16_t));
 }
 
-static void put_f16(const uint8_t *stored, const struct item_column *to)
+static void put_floats(enum weight_type type, const uint8_t *stored, const struct item_column *to)
 {
     float values[ITEM_VALUES];
-    weight_traits[WEIGHT_F16].to_float(stored, values, to->inputs);
+    weight_traits[type].to_float(stored, values, to->inputs);
     if (to->encoding.format == WEIGHTS_FP32) {
-        put_f32((const uint8_t *)values, to);
+        put_plain((const uint8_t *)values, to, sizeof(float));
         return;
     }
     uint16_t halves[ITEM_VALUES];
     weight_traits[WEIGHT_BF16].from_float(values, halves, to->inputs);
     put_bf16((const uint8_t *)halves, to);
+}
+
+static void put_f32(const uint8_t *stored, const struct item_column *to)
+{
+    put_floats(WEIGHT_F32, stored, to);
+}
+
+static void put_f16(const uint8_t *stored, const struct item_column *to)
+{
+    put_floats(WEIGHT_F16, stored, to);
 }
 
 static inline void put_codes(const struct item_column *to, uint32_t tile, const void *codes)
@@ -323,11 +328,12 @@ static const struct tiling {
 
 static bool is_exact_in_bf16(const struct tensor *weight)
 {
+    const struct weight_traits *traits = &weight_traits[weight->type];
     float values[ITEM_VALUES];
     for (uint32_t row = 0; row < weight->rows; row++)
         for (size_t first = 0; first < weight->columns; first += ITEM_VALUES) {
             size_t length = MIN(weight->columns - first, ITEM_VALUES);
-            weight_traits[WEIGHT_F16].to_float(tensor_row(weight, row) + first * sizeof(uint16_t), values, length);
+            traits->to_float(tensor_row(weight, row) + first * traits->block_bytes, values, length);
             uint32_t bits = 0;
             for (size_t i = 0; i < length; i++)
                 bits |= bits_of_float(values[i]);
@@ -358,11 +364,11 @@ static int scale_shift(const struct tensor *weight)
 }
 
 /* The matrix unit multiplies fp16 only by fp16, which activations can overflow. So fp16 weights are widened, unless
- * they fit bfloat16, as those of a model trained in it do. */
+ * they fit bfloat16, as those of a model trained in it do. So do such a model's fp32 routers. */
 static struct encoding choose_encoding(const struct tensor *weight, bool values_matter)
 {
     enum weight_format format = tilings[weight->type].format;
-    if (weight->type == WEIGHT_F16 && is_exact_in_bf16(weight))
+    if (format == WEIGHTS_FP32 && is_exact_in_bf16(weight))
         format = WEIGHTS_BF16;
     return (struct encoding){format, is_quantised(format) && values_matter ? scale_shift(weight) : 0};
 }

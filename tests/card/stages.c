@@ -152,7 +152,8 @@ static void test_each_op_notices_wrong_numbers(void **state)
 {
     (void)state;
     const char *const stages[] = {"all cores",   "embed",       "add",         "swiglu",      "rms_norm",
-                                  "rope",        "attention",   "matmul F32",  "matmul F16",  "matmul BF16",
+                                  "rope",        "attention",   "bias",        "gate",        "convolution",
+                                  "delta_rule",  "route",       "matmul F32",  "matmul F16",  "matmul BF16",
                                   "matmul Q8_0", "matmul Q4_0", "matmul Q4_K", "matmul Q6_K", "matmul Q5_0"};
     stand_in.tamper = spoil_weights;
     for (size_t i = 1; i < COUNT_OF(stages); i++) {

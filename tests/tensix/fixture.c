@@ -129,7 +129,7 @@ int project(struct sketch *sketch, enum weight_type type, int in, uint32_t outpu
     return sketch_matmul(sketch, NO_BUFFER, in, random_tensor(sketch, type, outputs, inputs, 1 / sqrtf((float)inputs)));
 }
 
-int normalise(struct sketch *sketch, int in)
+int add_norm(struct sketch *sketch, int in)
 {
     return sketch_rms_norm(sketch, NO_BUFFER, in,
                            random_tensor(sketch, WEIGHT_F32, 1, sketch->plan.buffers[in].width, 1), 1e-5F);
@@ -142,7 +142,7 @@ void sketch_small_model(struct sketch *sketch, uint32_t layers, uint32_t width, 
     int x = sketch_embed(sketch, random_tensor(sketch, WEIGHT_BF16, SMALL_VOCABULARY, width, 1));
     for (uint32_t layer = 0; layer < layers; layer++) {
         uint32_t cache = sketch_cache(sketch, KV_HEADS, HEAD);
-        int normed = normalise(sketch, x);
+        int normed = add_norm(sketch, x);
         int q = project(sketch, WEIGHT_BF16, normed, HEADS * HEAD);
         int k = project(sketch, WEIGHT_BF16, normed, KV_HEADS * HEAD);
         int v = project(sketch, WEIGHT_BF16, normed, KV_HEADS * HEAD);
@@ -151,11 +151,65 @@ void sketch_small_model(struct sketch *sketch, uint32_t layers, uint32_t width, 
         sketch_append(sketch, k, v, cache);
         sketch_pairwise(sketch, OP_ADD, x, x,
                         project(sketch, WEIGHT_BF16, sketch_attention(sketch, NO_BUFFER, q, cache), width));
-        normed = normalise(sketch, x);
+        normed = add_norm(sketch, x);
         int gate = project(sketch, WEIGHT_BF16, normed, inner_width);
         sketch_pairwise(sketch, OP_SWIGLU, gate, gate, project(sketch, WEIGHT_BF16, normed, inner_width));
         sketch_pairwise(sketch, OP_ADD, x, x, project(sketch, WEIGHT_BF16, gate, width));
     }
     sketch_start_head(sketch);
-    project(sketch, WEIGHT_BF16, normalise(sketch, x), SMALL_VOCABULARY);
+    project(sketch, WEIGHT_BF16, add_norm(sketch, x), SMALL_VOCABULARY);
+}
+
+static int add_bias(struct sketch *sketch, int in)
+{
+    return sketch_bias(sketch, NO_BUFFER, in, random_tensor(sketch, WEIGHT_F32, 1, sketch->plan.buffers[in].width, 1));
+}
+
+static int add_head_norm(struct sketch *sketch, int in, uint32_t head_size)
+{
+    return sketch_rms_norm(sketch, NO_BUFFER, in, random_tensor(sketch, WEIGHT_F32, 1, head_size, 0.5F), 1e-2F);
+}
+
+static int delta_net(struct sketch *sketch, int normed)
+{
+    enum { SIZE = 64, KEY_HEADS = 2, HEADS = 4, MIXED = (2 * KEY_HEADS + HEADS) * SIZE };
+    int mixed = project(sketch, WEIGHT_BF16, normed, MIXED), gate = project(sketch, WEIGHT_BF16, normed, HEADS * SIZE);
+    int times = project(sketch, WEIGHT_BF16, normed, HEADS), strengths = project(sketch, WEIGHT_BF16, normed, HEADS);
+    times = add_bias(sketch, times);
+    mixed = sketch_convolution(sketch, NO_BUFFER, mixed, random_tensor(sketch, WEIGHT_F32, 4, MIXED, 0.5F));
+    int out = sketch_delta_rule(sketch, NO_BUFFER, mixed, times, strengths,
+                                (struct delta_rule){KEY_HEADS, HEADS, SIZE, SIZE, true});
+    return sketch_pairwise(sketch, OP_SWIGLU, NO_BUFFER, gate, add_head_norm(sketch, out, SIZE));
+}
+
+static int gated_attention(struct sketch *sketch, int normed)
+{
+    enum { SIZE = 128, HEADS = 2 };
+    const struct rope *rope = sketch_partial_rope(sketch, ROPE_HALVES, SIZE, 64, 1.1F);
+    uint32_t cache = sketch_cache(sketch, 1, SIZE);
+    int q = project(sketch, WEIGHT_BF16, normed, HEADS * SIZE), k = project(sketch, WEIGHT_BF16, normed, SIZE);
+    int v = project(sketch, WEIGHT_BF16, normed, SIZE), gate = project(sketch, WEIGHT_BF16, normed, HEADS * SIZE);
+    q = sketch_turn(sketch, NO_BUFFER, add_head_norm(sketch, q, SIZE), rope);
+    sketch_append(sketch, sketch_turn(sketch, NO_BUFFER, add_head_norm(sketch, k, SIZE), rope), v, cache);
+    return sketch_pairwise(sketch, OP_GATE, NO_BUFFER, sketch_attention(sketch, NO_BUFFER, q, cache), gate);
+}
+
+void sketch_small_hybrid(struct sketch *sketch, bool experts)
+{
+    enum { WIDTH = 96 };
+    const struct routing routing = {16, 3, true};
+    int x = random_input(sketch, SMALL_VOCABULARY, WIDTH);
+    /* Not from x, whose roundings could change which experts a row chooses. */
+    int logits = sketch_input(sketch, SMALL_VOCABULARY, routing.experts,
+                              random_route_logits(sketch, SMALL_VOCABULARY, routing.experts, false));
+    for (uint32_t layer = 0; layer < 2; layer++) {
+        int mixed = (layer == 0 ? delta_net : gated_attention)(sketch, add_norm(sketch, x));
+        if (layer == 1)
+            sketch_start_head(sketch);
+        sketch_pairwise(sketch, OP_ADD, x, x, project(sketch, WEIGHT_BF16, mixed, WIDTH));
+        if (experts)
+            sketch_pairwise(sketch, OP_ADD, x, x,
+                            sketch_experts(sketch, add_norm(sketch, x), logits, routing, WEIGHT_BF16, 64));
+    }
+    project(sketch, WEIGHT_BF16, add_norm(sketch, x), SMALL_VOCABULARY);
 }

@@ -35,8 +35,11 @@ int random_input(struct sketch *sketch, uint32_t tokens, uint32_t width);
 
 /* Random weights that keep a value's size. */
 int project(struct sketch *sketch, enum weight_type type, int in, uint32_t outputs);
-int normalise(struct sketch *sketch, int in);
+int add_norm(struct sketch *sketch, int in);
 
 /* A Llama with heads of 64, three for each of two KV heads. */
 enum { SMALL_VOCABULARY = 50 };
 void sketch_small_model(struct sketch *sketch, uint32_t layers, uint32_t width, uint32_t inner_width);
+
+/* The same, with a gated delta net and gated attention as Qwen3.5 has them; with `experts`, also in the head. */
+void sketch_small_hybrid(struct sketch *sketch, bool experts);

@@ -1,7 +1,9 @@
 /* Hardware state outlives a descriptor, so every op must work after every other on the same core. */
 #include "tensix/fixture.h"
 
-enum { HEAD = 64, WIDTH = K_BLOCK, TOKENS = 16, START = 20 };
+enum { HEAD = 64, WIDTH = K_BLOCK, TOKENS = 16, START = 20, EXPERT_COUNT = 4 };
+
+enum { PER_HEAD, LOGITS }; /* the first buffers of every plan */
 
 enum pair_op {
     EMBED,
@@ -17,6 +19,11 @@ enum pair_op {
     ATTENTION,
     ADD,
     SWIGLU,
+    BIAS,
+    GATE,
+    CONVOLUTION,
+    DELTA_RULE,
+    EXPERTS,
     OP_COUNT,
 };
 
@@ -32,7 +39,7 @@ static int add_op(struct sketch *sketch, enum pair_op op, int in, int other, uin
     case EMBED:
         return input(sketch);
     case NORM:
-        return normalise(sketch, in);
+        return add_norm(sketch, in);
     case MATMUL_F32:
         return project(sketch, WEIGHT_F32, in, WIDTH);
     case MATMUL_BF16:
@@ -52,8 +59,19 @@ static int add_op(struct sketch *sketch, enum pair_op op, int in, int other, uin
         return in;
     case ATTENTION:
         return sketch_attention(sketch, NO_BUFFER, in, 0);
+    case BIAS:
+        return sketch_bias(sketch, NO_BUFFER, in, random_tensor(sketch, WEIGHT_F32, 1, WIDTH, 1));
+    case CONVOLUTION:
+        return sketch_convolution(sketch, NO_BUFFER, in, random_tensor(sketch, WEIGHT_F32, 4, WIDTH, 0.5F));
+    case DELTA_RULE: /* it halves the width */
+        return project(sketch, WEIGHT_BF16,
+                       sketch_delta_rule(sketch, NO_BUFFER, in, PER_HEAD, PER_HEAD,
+                                         (struct delta_rule){2, 4, HEAD / 2, HEAD / 2, false}),
+                       WIDTH);
+    case EXPERTS:
+        return sketch_experts(sketch, in, LOGITS, (struct routing){EXPERT_COUNT, 2, true}, WEIGHT_Q8_0, 32);
     default:
-        return sketch_pairwise(sketch, op == ADD ? OP_ADD : OP_SWIGLU, NO_BUFFER, in, other);
+        return sketch_pairwise(sketch, op == ADD ? OP_ADD : op == GATE ? OP_GATE : OP_SWIGLU, NO_BUFFER, in, other);
     }
 }
 
@@ -62,6 +80,8 @@ static void run_pair(struct trial *trial, const enum pair_op pair[2])
     struct sketch *sketch = &trial->sketch;
     for (int cache = 0; cache < 3; cache++)
         sketch_cache(sketch, WIDTH / HEAD, HEAD);
+    random_input(sketch, TOKENS, 4);
+    sketch_input(sketch, TOKENS, EXPERT_COUNT, random_route_logits(sketch, TOKENS, EXPERT_COUNT, false));
     int other = input(sketch);
     int first = add_op(sketch, pair[0], input(sketch), other, 1);
     int result = add_op(sketch, pair[1], first, other, 2);

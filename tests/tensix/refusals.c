@@ -17,18 +17,27 @@ struct bench {
     struct step step;
 };
 
+static struct bench load(struct trial *trial, enum mode mode)
+{
+    uint32_t count = mode == WIDE ? WIDE_ROWS : ROWS;
+    trial_load(trial, (struct capacity){.rows = count, .sequences = 1, .context = 128, .blocks = BLOCKS});
+    struct row *rows = thin_logits(trial, trial_rows(trial, blocks, 0, count), count, ROWS);
+    float *logits = sketch_allocate(&trial->sketch, ROWS, SMALL_VOCABULARY * sizeof *logits);
+    return (struct bench){trial, tensix_of(trial), mode, {rows, count, .logits = logits}};
+}
+
 static struct bench start(void **state, enum mode mode, uint32_t inner_width)
 {
-    struct trial *trial = *state;
-    struct sketch *sketch = &trial->sketch;
-    uint32_t count = mode == WIDE ? WIDE_ROWS : ROWS;
+    struct sketch *sketch = &((struct trial *)*state)->sketch;
     sketch_small_model(sketch, 2, 64, inner_width);
     /* The model's own sums are all endings of matmuls. */
     sketch_pairwise(sketch, OP_ADD, NO_BUFFER, sketch->plan.logits, sketch->plan.logits);
-    trial_load(trial, (struct capacity){.rows = count, .sequences = 1, .context = 128, .blocks = BLOCKS});
-    struct row *rows = thin_logits(trial, trial_rows(trial, blocks, 0, count), count, ROWS);
-    float *logits = sketch_allocate(sketch, ROWS, SMALL_VOCABULARY * sizeof *logits);
-    return (struct bench){trial, tensix_of(trial), mode, {rows, count, .logits = logits}};
+    return load(*state, mode);
+}
+
+static bool is_of_hybrids(enum descriptor_op op)
+{
+    return op >= DO_CONVOLVE && op <= DO_FROM_EXPERTS;
 }
 
 static void assert_next_step_works(const struct bench *bench)
@@ -120,7 +129,7 @@ static void test_unknown_flags(void **state)
 {
     struct bench bench = start(state, NARROW, 96);
     for (enum descriptor_op op = 0; op < DESCRIPTOR_OP_COUNT; op++) {
-        if (op == DO_SQUARES || op == DO_BLOCKED_MATMUL || op == DO_EXPAND)
+        if (op == DO_SQUARES || op == DO_BLOCKED_MATMUL || op == DO_EXPAND || is_of_hybrids(op))
             continue;
         provoke_by_flag(&bench, op);
     }
@@ -191,7 +200,7 @@ static void test_wide_descriptors(void **state)
 {
     struct bench bench = start(state, WIDE, 96);
     for (enum descriptor_op op = 0; op < DESCRIPTOR_OP_COUNT; op++)
-        if (op != DO_MERGE)
+        if (op != DO_MERGE && !is_of_hybrids(op))
             provoke_by_flag(&bench, op);
     struct target blocked = find(&bench, DO_BLOCKED_MATMUL, 0);
     provoke(&bench, blocked, matmul_encode(DO_MATMUL, matmul_decode(&blocked.descriptor)), "an unknown flag");
@@ -206,6 +215,29 @@ static void test_a_blocked_matmul_that_others_wait_for(void **state)
     for (enum descriptor_op op = DO_BLOCKED_MATMUL; op <= DO_EXPAND; op++)
         for (uint32_t nth = 0; nth < 4; nth++)
             provoke(&bench, find(&bench, op, nth), matmul_encode(op, (struct matmul){0}), ": a length of zero");
+}
+
+static void test_states_and_experts(void **state)
+{
+    sketch_small_hybrid(&((struct trial *)*state)->sketch, true);
+    struct bench bench = load(*state, NARROW);
+    for (enum descriptor_op op = 0; op < DESCRIPTOR_OP_COUNT; op++)
+        if (is_of_hybrids(op))
+            provoke_by_flag(&bench, op);
+    const char *words = "a window past its region";
+    PROVOKE(&bench, DO_CONVOLVE, convolution, fields.states.slots = 1 << 20, words);
+    PROVOKE(&bench, DO_DELTA_RULE, delta_step, fields.states.address = 0, words);
+    PROVOKE(&bench, DO_TO_EXPERTS, matmul, fields.experts = MAX_EXPERTS, words);
+    words = "a block size that the buffers were not laid out for";
+    PROVOKE(&bench, DO_CONVOLVE, convolution, fields.taps = MAX_TAPS + 1, words);
+    PROVOKE(&bench, DO_DELTA_RULE, delta_step, fields.key_tiles = MAX_KEY_TILES + 1, words);
+    PROVOKE(&bench, DO_ROUTE, route, fields.used = fields.experts + 1, words);
+
+    ingot_error err;
+    struct row row = {0, 0, blocks, false, .start_slot = 1000, .end_slot = 0};
+    assert_refused(tensix_step(bench.trial->device, &(struct step){&row, 1, .logits = NULL}, &err), INGOT_DEVICE,
+                   "convolution: a window past its region");
+    assert_next_step_works(&bench);
 }
 
 /* ---- Bad step records ---- */
@@ -298,6 +330,7 @@ int main(int argc, char **argv)
         ON_GRID(test_rows_that_point_outside),
         ON_GRID(test_wide_descriptors),
         ON_GRID(test_a_blocked_matmul_that_others_wait_for),
+        ON_GRID(test_states_and_experts),
         ON_GRID(test_wide_records),
         ON_GRID(test_a_hang_ends_in_an_error),
     };

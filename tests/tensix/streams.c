@@ -23,12 +23,12 @@ static void test_weights_kept_and_streamed(void **state)
 {
     struct trial *trial = *state;
     struct sketch *sketch = &trial->sketch;
-    int x = normalise(sketch, random_input(sketch, TOKENS, 256));
+    int x = add_norm(sketch, random_input(sketch, TOKENS, 256));
     x = project(sketch, WEIGHT_Q8_0, project(sketch, WEIGHT_Q4_K, x, 608), 288);
     int gate = project(sketch, WEIGHT_BF16, x, 800);
     x = sketch_pairwise(sketch, OP_SWIGLU, NO_BUFFER, gate, project(sketch, WEIGHT_BF16, x, 800));
     sketch_start_head(sketch);
-    project(sketch, WEIGHT_Q4_0, normalise(sketch, x), 333);
+    project(sketch, WEIGHT_Q4_0, add_norm(sketch, x), 333);
     trial_load(trial, (struct capacity){.rows = 9, .sequences = 1, .context = 128, .blocks = 2});
     assert_true(keeps_part_of_a_matrix(&tensix_of(trial)->placement.cores[0]));
     for (uint32_t step = 0; step < 24; step++) {
@@ -78,7 +78,7 @@ static void test_joined_matmuls(void **state)
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             sketch_matmul(sketch, NO_BUFFER, x,
                           random_tensor(sketch, parts[i].type, parts[i].outputs, 64, parts[i].deviation));
-        normalise(sketch, sketch->plan.ops[1 + shown].out);
+        add_norm(sketch, sketch->plan.ops[1 + shown].out);
         trial_load(trial, (struct capacity){.rows = 81, .sequences = 1, .context = 128, .blocks = 2});
         assert_int_equal(tensix_of(trial)->placement.storage.ops[1].joined, 2);
         trial_run(trial, trial_rows(trial, blocks, 0, 9), 9);

@@ -34,7 +34,7 @@ static void test_embed_and_norm(void **state)
     static const uint32_t widths[] = {5, 77, 1541};
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         struct trial *trial = renew_trial(state);
-        normalise(&trial->sketch, input(&trial->sketch, widths[i]));
+        add_norm(&trial->sketch, input(&trial->sketch, widths[i]));
         sweep_rows(trial);
     }
 }
