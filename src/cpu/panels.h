@@ -44,7 +44,10 @@ FOR_ONE_TYPE size_t panel_factors_at(enum weight_type type)
 
 FOR_ONE_TYPE size_t panel_codes_at(enum weight_type type)
 {
-    return panel_factors_at(type) + plane_words(factors_in_block(type), codings[type].factors.bits) * WORD_CODES;
+    const size_t count = factors_in_block(type), bits = codings[type].factors.bits;
+    size_t words = plane_words(count, bits & 8) + plane_words(count, bits & 4) + plane_words(count, bits & 2) +
+                   plane_words(count, bits & 1);
+    return panel_factors_at(type) + words * WORD_CODES;
 }
 
 FOR_ONE_TYPE size_t panel_block_bytes(enum weight_type type)

@@ -141,15 +141,18 @@ FOR_ONE_TYPE int8_t level_of(enum weight_type type, uint8_t code)
     return codings[type].levels ? codings[type].levels[code] : (int8_t)(code - codings[type].bias);
 }
 
-FOR_ONE_TYPE void block_to_float(enum weight_type type, const struct block *block, float *restrict values)
+/* Sub-block b: the whole of a small block. */
+FOR_ONE_TYPE void sub_block_to_float(enum weight_type type, const struct block *block, size_t b,
+                                     float values[restrict QUANT_BLOCK])
 {
-    const size_t length = codings[type].run;
-    for (size_t run = 0; run < runs_in_block(type); run++) {
+    for (size_t first = 0; first < QUANT_BLOCK; first += SHORT_RUN) {
+        const uint8_t *codes = block->codes + b * QUANT_BLOCK + first;
+        size_t run = (b * QUANT_BLOCK + first) / codings[type].run;
         float step = unit_of(type, block->unit) * scale_of_run(type, block, run);
         float offset =
             codings[type].has_minimums ? float_of_f16(block->minimum_unit) * minimum_of_run(type, block, run) : 0;
-        for (size_t i = 0; i < length; i++)
-            values[run * length + i] = step * (float)level_of(type, block->codes[run * length + i]) - offset;
+        for (size_t i = 0; i < SHORT_RUN; i++)
+            values[first + i] = step * (float)level_of(type, codes[i]) - offset;
     }
 }
 

@@ -35,7 +35,8 @@ FOR_ONE_TYPE void blocks_to_float(enum weight_type type, const uint8_t *stored, 
     for (size_t first = 0; first < count; first += codings[type].values, stored += codings[type].bytes) {
         struct block block;
         read_block(type, stored, &block);
-        block_to_float(type, &block, values + first);
+        for (size_t b = 0; b < codings[type].values / QUANT_BLOCK; b++)
+            sub_block_to_float(type, &block, b, values + first + b * QUANT_BLOCK);
     }
 }
 

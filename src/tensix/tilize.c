@@ -264,18 +264,17 @@ static float shared_scale(float first, float second)
 FOR_ONE_TYPE void put_rounded(enum weight_type type, const struct block *block, const struct item_column *to,
                               uint32_t tile)
 {
-    float values[K_BLOCK];
-    block_to_float(type, block, values);
     for (size_t b = 0; b < codings[type].values / QUANT_BLOCK; b++, tile++) {
-        const float *run = values + b * QUANT_BLOCK;
+        float values[QUANT_BLOCK];
+        sub_block_to_float(type, block, b, values);
         float step = type == WEIGHT_Q6_K
                          ? float_of_f16(block->unit) *
                                shared_scale(scale_of_run(type, block, 2 * b), scale_of_run(type, block, 2 * b + 1))
-                         : largest_magnitude(run, QUANT_BLOCK) / INT8_MAX;
+                         : largest_magnitude(values, QUANT_BLOCK) / INT8_MAX;
         float gain = put_step(to, tile, step);
         uint8_t codes[QUANT_BLOCK];
         for (size_t i = 0; i < QUANT_BLOCK; i++)
-            codes[i] = nearest_code(gain * run[i]);
+            codes[i] = nearest_code(gain * values[i]);
         put_codes(to, tile, codes);
     }
 }
