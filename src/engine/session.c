@@ -120,7 +120,10 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
     session->device = device;
     session->threads = options->device.threads;
     session->info.device = device_describe(device);
-    TRY(session_capacity(&session->model->info, &session->info.device, options, &session->capacity, err));
+    ingot_model_info loaded = session->model->info;
+    if (device->backend->plan_bytes)
+        loaded.weight_bytes = device->backend->plan_bytes(&session->model->inner->plan);
+    TRY(session_capacity(&loaded, &session->info.device, options, &session->capacity, err));
     session->info.context = session->capacity.context;
     const struct model *model = session->model->inner;
     if (model->context_bound && session->info.context > model->max_context)

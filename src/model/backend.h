@@ -110,6 +110,8 @@ struct backend {
 
     /* The rest may be NULL. */
 
+    /* About what a plan takes of the device's memory besides caches and slots, where that is not its stored size. */
+    uint64_t (*plan_bytes)(const struct plan *plan);
     /* A step that afterwards reports its spans, in any order. */
     ingot_status (*profile)(struct device *device, const struct step *step, span_handler *handle, void *context,
                             ingot_error *err);

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "tensix/bounds.h"
 #include "tensix/device.h"
+#include "tensix/fusion.h"
 #include "tensix/loader.h"
 #include "tensix/tensix.h"
 
@@ -53,12 +54,21 @@ static ingot_status open_on(const struct backend *backend, link_opener *open_lin
     return status;
 }
 
+static uint64_t plan_bytes(const struct plan *plan)
+{
+    uint64_t bytes = 0;
+    for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++) {
+        if (op->weight)
+            bytes += is_product(op) ? tiled_bytes(op->weight) : sizeof(float) * op->weight->rows * op->weight->columns;
+        bytes += SPARE_SLOTS * op_state_values(op) * sizeof(float);
+    }
+    return bytes;
+}
+
 /* Choosing encodings reads the weights, so a model that cannot run is turned away before that. */
 static ingot_status check_plan(const struct device *device, const struct plan *plan, ingot_error *err)
 {
-    uint64_t bytes = 0;
-    for (uint32_t i = 0; i < plan->n_ops; i++)
-        bytes += plan->ops[i].weight ? tensor_bytes(plan->ops[i].weight) : 0;
+    uint64_t bytes = plan_bytes(plan);
     if (bytes > device->info.memory_bytes)
         return FAIL(err, INGOT_NO_MEMORY, "the weights take %.1f GB, and the card has %.1f", (double)bytes / 1e9,
                     (double)device->info.memory_bytes / 1e9);
@@ -70,6 +80,9 @@ static ingot_status load_from(struct tensix *tensix, struct pack *pack, const st
 {
     TRY(place_plan(tensix->plan, capacity, &tensix->card.grid, tensix->cores_used, pack->encodings, &tensix->placement,
                    err));
+    const struct core_layout *layout = tensix_layout(tensix);
+    if (layout->modes[WIDE].n_phases > 0)
+        tensix->device.info.max_rows = MIN(tensix->device.info.max_rows, most_rows(&layout->crews[WIDE]));
     TRY(pack_cut(pack, tensix->plan, &tensix->placement.storage, err));
     TRY(tensix_upload(tensix, pack, err));
     tensix->device.info.pack = tensix->timing_only && pack->is_bad ? INGOT_PACK_PASSED_OVER : pack_mend(pack);
@@ -190,8 +203,9 @@ DEFINE_ENTRIES(tt)
 DEFINE_ENTRIES(sim)
 DEFINE_ENTRIES(ttsim)
 
-#define ON_EVERY_LINK \
-    .load = load, .step = tensix_step, .write_block = write_block, .close = close_device, .pack = pack_plan
+#define ON_EVERY_LINK                                                                                               \
+    .load = load, .step = tensix_step, .write_block = write_block, .close = close_device, .plan_bytes = plan_bytes, \
+    .pack = pack_plan
 
 const struct backend tt_backend = {"tt", open_tt, ON_EVERY_LINK, .examine = examine_tt, .profile = profile_card};
 const struct backend sim_backend = {

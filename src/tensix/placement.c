@@ -25,7 +25,8 @@ struct placer {
     const struct capacity *capacity;
     const struct grid *grid;
     struct core_layout common;
-    uint64_t end; /* of the L1 that both modes leave alone */
+    uint32_t wide_strips; /* the most in a team's tile */
+    uint64_t end;         /* of the L1 that both modes leave alone */
 };
 
 static bool has_experts(const struct plan *plan)
@@ -143,7 +144,7 @@ static void join_crews(const struct placer *p, uint32_t core, struct core_layout
     layout->coordinate = coordinate_packed(p->grid->cores[core]);
     for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
         struct crew crew = grid_crew(p->grid, p->placement->n_cores, mode, core);
-        uint32_t most_strips = mode == WIDE ? WIDE_STRIPS : TILE_STRIPS;
+        uint32_t most_strips = mode == WIDE ? p->wide_strips : TILE_STRIPS;
         crew.tile_bytes = MIN(team_strips(&crew, p->capacity->rows), most_strips) * STRIP_BYTES;
         layout->crews[mode] = crew;
     }
@@ -205,6 +206,23 @@ static ingot_status schedule_modes(struct placer *p, ingot_error *err)
     return INGOT_OK;
 }
 
+/* With fewer rows if need be, which changes only the values' sizes; or not at all. */
+static ingot_status fit_wide_mode(struct placer *p, ingot_error *err)
+{
+    struct placement *placement = p->placement;
+    while (p->common.modes[WIDE].n_phases > 0 && cut_mode_l1(p, WIDE) > L1_BYTES) {
+        if (p->wide_strips == 1) {
+            p->common.modes[WIDE].n_phases = 0;
+            break;
+        }
+        p->wide_strips--;
+        join_crews(p, HUB_CORE, &p->common);
+        schedule_free(&placement->schedules[WIDE]);
+        TRY(schedule_plan(p->plan, &placement->storage, &p->common, WIDE, &placement->schedules[WIDE], err));
+    }
+    return INGOT_OK;
+}
+
 ingot_status place_plan(const struct plan *plan, const struct capacity *capacity, const struct grid *grid,
                         uint32_t cores_used, const struct encoding *encodings, struct placement *placement,
                         ingot_error *err)
@@ -212,7 +230,7 @@ ingot_status place_plan(const struct plan *plan, const struct capacity *capacity
     *placement = (struct placement){.cores = calloc(cores_used, sizeof *placement->cores), .n_cores = cores_used};
     if (!placement->cores)
         return FAIL_NO_MEMORY(err);
-    struct placer p = {placement, plan, capacity, .grid = grid};
+    struct placer p = {placement, plan, capacity, .grid = grid, .wide_strips = WIDE_STRIPS};
     TRY(storage_plan(plan, capacity, grid->n_banks, encodings, &placement->storage, err));
     describe_card(&p);
     TRY(schedule_modes(&p, err));
@@ -221,8 +239,7 @@ ingot_status place_plan(const struct plan *plan, const struct capacity *capacity
     if (needed > L1_BYTES)
         return FAIL(err, INGOT_NO_MEMORY, "this model and context need %llu KiB of each core's L1, which has %d",
                     (unsigned long long)DIV_UP(needed, KIB), L1_BYTES / KIB);
-    if (cut_mode_l1(&p, WIDE) > L1_BYTES)
-        p.common.modes[WIDE].n_phases = 0;
+    TRY(fit_wide_mode(&p, err));
     cut_host_memory(&p);
     for (uint32_t core = 0; core < cores_used; core++)
         TRY(place_core(&p, core, err));

@@ -382,21 +382,36 @@ static void schedule_ops(struct scheduler *s)
 
 /* ---- L1 ---- */
 
-/* Each value takes the lowest place that no value still to be read has. */
-static void assign_addresses(struct schedule *schedule)
+static bool lives_beside(const struct slot *a, const struct slot *b)
 {
-    for (struct slot *slot = schedule->slots; slot < schedule->slots + schedule->n_slots; slot++) {
-        if (slot->whole) {
+    return a->last_read >= b->written && b->last_read >= a->written;
+}
+
+static int by_falling_size(const void *first, const void *second)
+{
+    const struct slot *a = *(struct slot *const *)first, *b = *(struct slot *const *)second;
+    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes) : (a > b) - (a < b);
+}
+
+/* From the largest down, each value takes the lowest place that none has which lives at the same time. */
+static void assign_addresses(struct schedule *schedule, struct slot **order)
+{
+    for (uint32_t i = 0; i < schedule->n_slots; i++)
+        order[i] = &schedule->slots[i];
+    qsort(order, schedule->n_slots, sizeof(struct slot *), by_falling_size);
+    for (uint32_t i = 0; i < schedule->n_slots; i++) {
+        struct slot *slot = order[i];
+        if (slot->whole) { /* it has no bytes, and so comes after that */
             slot->value.address += slot->whole->value.address;
             continue;
         }
         uint64_t address = 0;
         for (bool moved = true; moved && address < L1_BYTES;) {
             moved = false;
-            for (const struct slot *other = schedule->slots; other < slot; other++) {
-                uint64_t other_end = (uint64_t)other->value.address + other->bytes;
-                if (!other->whole && other->last_read >= slot->written &&
-                    other->value.address < address + slot->bytes && address < other_end) {
+            for (struct slot **other = order; other < order + i; other++) {
+                uint64_t other_end = (uint64_t)(*other)->value.address + (*other)->bytes;
+                if (lives_beside(slot, *other) && (*other)->value.address < address + slot->bytes &&
+                    address < other_end) {
                     address = other_end;
                     moved = true;
                 }
@@ -426,11 +441,13 @@ ingot_status schedule_plan(const struct plan *plan, const struct storage *storag
         .buffers = calloc(plan->n_buffers, sizeof(struct slot *)),
         .cache_phases = calloc(plan->n_caches + 1, sizeof(uint32_t)),
     };
-    bool has_memory = schedule->tasks && schedule->slots && s.buffers && s.cache_phases;
+    struct slot **order = calloc(most_tasks, sizeof(struct slot *));
+    bool has_memory = order && schedule->tasks && schedule->slots && s.buffers && s.cache_phases;
     if (has_memory) {
         schedule_ops(&s);
-        assign_addresses(schedule);
+        assign_addresses(schedule, order);
     }
+    free(order);
     free(s.buffers);
     free(s.cache_phases);
     return has_memory ? INGOT_OK : FAIL_NO_MEMORY(err);

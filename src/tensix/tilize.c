@@ -393,6 +393,14 @@ ingot_status choose_encodings(const struct plan *plan, bool values_matter, uint3
     return conveyor_run(&(struct conveyor){plan->n_ops, .make = choose_for_op, .context = &choice}, threads, err);
 }
 
+uint64_t tiled_bytes(const struct tensor *weight)
+{
+    enum weight_format format = tilings[weight->type].format;
+    if (!is_quantised(format))
+        return tensor_bytes(weight);
+    return (uint64_t)DIV_UP(weight->rows, TILE_SIDE) * stripe_bytes(format, DIV_UP(weight->columns, TILE_SIDE));
+}
+
 float encoding_factor(struct encoding encoding)
 {
     static const int units_log2[WEIGHT_FORMAT_COUNT] = {[WEIGHTS_INT8] = INT8_UNIT_LOG2,

@@ -28,3 +28,6 @@ void tilize_table(const struct tensor *table, uint32_t first_stripe, uint32_t fi
 /* One head's block, from fp32 [positions][kv_heads][head size]. */
 void tilize_cache_block(const struct cache_shape *cache, uint32_t kv_head, const float *keys, const float *values,
                         uint16_t *out);
+
+/* That a matrix takes on the card; for floats, which may be held in either width, as it is stored. */
+uint64_t tiled_bytes(const struct tensor *weight);

@@ -131,14 +131,21 @@ static void test_deep_products(void **state)
     }
 }
 
-/* Block tables crowd the rest out of L1. Loads with the fewest sequences that leave no room for wide steps. */
-static struct capacity crowd_out_wide_steps(struct trial *trial)
+static uint32_t most_wide_rows(const struct trial *trial)
 {
-    struct capacity capacity = {MOST_ROWS, .sequences = 12, .context = 10000 * BLOCK_POSITIONS, BLOCKS};
+    const struct core_layout *layout = tensix_layout(tensix_of(trial));
+    return layout->modes[WIDE].n_phases > 0 ? most_rows(&layout->crews[WIDE]) : 0;
+}
+
+/* Block tables crowd the rest out of L1. Loads with the fewest sequences that leave no room for wide steps of so many
+ * rows. */
+static struct capacity crowd_out(struct trial *trial, uint32_t rows)
+{
+    struct capacity capacity = {MOST_ROWS, .sequences = 12, .context = 10000 * BLOCK_POSITIONS, .blocks = BLOCKS};
     do {
         assert_true(++capacity.sequences <= MAX_RUNS);
         trial_load(trial, capacity);
-    } while (tensix_layout(tensix_of(trial))->modes[WIDE].n_phases > 0);
+    } while (most_wide_rows(trial) >= rows);
     return capacity;
 }
 
@@ -147,7 +154,7 @@ static void test_input_gathered_again(void **state)
     for (enum ending ending = 0; ending < ENDING_COUNT; ending++) {
         struct trial *trial = renew_trial(state);
         sketch_product(&trial->sketch, WEIGHT_Q8_0, ending, 1088, 61 * TILE_SIDE);
-        struct capacity capacity = crowd_out_wide_steps(trial);
+        struct capacity capacity = crowd_out(trial, MOST_ROWS);
         capacity.sequences--;
         trial_load(trial, capacity);
         assert_false(keeps_input(trial, ending));
@@ -155,11 +162,15 @@ static void test_input_gathered_again(void **state)
     }
 }
 
-static void test_no_room_for_wide_steps(void **state)
+static void test_less_room_for_wide_steps(void **state)
 {
     struct trial *trial = *state;
     sketch_product(&trial->sketch, WEIGHT_Q8_0, ENDING_ADD, 64, SEVERAL_PASSES);
-    crowd_out_wide_steps(trial);
+    crowd_out(trial, MOST_ROWS);
+    assert_in_range(most_wide_rows(trial), 64, MOST_ROWS - 1);
+    assert_int_equal(trial->device->info.max_rows, most_wide_rows(trial));
+    run_wide(trial, blocks, 0, most_wide_rows(trial));
+    crowd_out(trial, 1);
     trial_run(trial, thin_logits(trial, trial_rows(trial, blocks, 0, 81), 81, 4), 81);
     assert_int_equal(tensix_of(trial)->mode, NARROW);
 }
@@ -203,10 +214,11 @@ static void test_attention_shapes(void **state)
 }
 
 /* A core has several query tiles. The bulk ring holds the first case's four blocks for all of them, but not the
- * second's five, nor the third's 32. */
+ * second's five, nor the third's 32. In the last, two tiles' outputs fill the ring of results. */
 static void test_attention_at_depth(void **state)
 {
-    static const struct attention_case cases[] = {{8, 1, 256, 2, 254}, {1, 8, 256, 40, 249}, {1, 3, 64, 2000, 48}};
+    static const struct attention_case cases[] = {
+        {8, 1, 256, 2, 254}, {1, 8, 256, 40, 249}, {1, 3, 64, 2000, 48}, {4, 6, 256, 0, 150}};
     run_attention(state, cases, COUNT_OF(cases));
 }
 
@@ -261,7 +273,7 @@ int main(int argc, char **argv)
         ON_GRID(test_embed_and_norm),       ON_GRID(test_rope),
         ON_GRID(test_add_and_swiglu),       ON_GRID(test_every_type_and_ending),
         ON_GRID(test_several_passes),       ON_GRID(test_deep_products),
-        ON_GRID(test_input_gathered_again), ON_GRID(test_no_room_for_wide_steps),
+        ON_GRID(test_input_gathered_again), ON_GRID(test_less_room_for_wide_steps),
         ON_GRID(test_attention_shapes),     ON_GRID(test_attention_at_depth),
         ON_GRID(test_changes_of_mode),      ON_GRID(test_a_step_in_pieces),
     };

@@ -99,13 +99,17 @@ void feed_unless_own(struct value value, uint32_t tile)
         feed_tile(value, tile);
 }
 
+void give_back_results(void)
+{
+    FEED_UNTIL(noc_writes_landed());
+    ring_pop(RING_RESULTS);
+}
+
 uint32_t next_result(uint32_t bytes)
 {
     const struct ring_end *end = &ring_ends[RING_RESULTS];
-    if (end->place.passed - mailbox->rings[RING_RESULTS].popped + 2 * bytes > end->ring.bytes) {
-        FEED_UNTIL(noc_writes_landed());
-        ring_pop(RING_RESULTS);
-    }
+    if (end->place.passed - mailbox->rings[RING_RESULTS].popped + 2 * bytes > end->ring.bytes)
+        give_back_results();
     uint32_t address = ring_advance(RING_RESULTS, bytes);
     FEED_UNTIL(ring_is_filled(RING_RESULTS));
     return address;

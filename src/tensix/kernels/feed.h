@@ -28,3 +28,6 @@ void feed_unless_own(struct value value, uint32_t tile);
 
 /* Waits for compute's next result. It stays until the writes that follow have landed. */
 uint32_t next_result(uint32_t bytes);
+
+/* All that were taken. This must come before any wait for compute to get past a result that has not been taken yet. */
+void give_back_results(void);

@@ -115,8 +115,10 @@ void attend_move(const struct descriptor *descriptor)
                 feed_close(RING_TILES);
             }
         }
-        if (unsent.queries > 0)
+        if (unsent.queries > 0) {
             send_output(&gang, &unsent, 0, gang.op.cache.head_tiles);
+            give_back_results();
+        }
         if (is_wide(here.crew))
             unsent = gang.tile;
     }

@@ -25,11 +25,11 @@ enum given { GIVEN_VALUES = 0, GIVEN_TIME = VALUE_QUADS, GIVEN_STRENGTH, GIVEN_R
 
 /* With g the decay, and with the factors that give k and q their lengths: */
 enum factor {
-    DECAY,       /* g */
-    RECALL,      /* g, for k */
-    STRENGTH,    /* sigmoid, for k */
-    READING,     /* g, for q */
-    AGREEMENT,   /* q . k, for q */
+    DECAY,     /* g */
+    RECALL,    /* g, for k */
+    STRENGTH,  /* sigmoid, for k */
+    READING,   /* g, for q */
+    AGREEMENT, /* q . k, for q */
 };
 
 ALWAYS_INLINE uint32_t register_offset(uint32_t index)
@@ -118,8 +118,14 @@ static uint32_t number_at(uint32_t others, uint32_t strip, uint32_t row, uint32_
                    column % FACE_SIDE * sizeof(uint32_t));
 }
 
+/* The value in the even lanes of one of a strip's rows. That in the odd lanes is a quad on. */
+static uint32_t first_column(uint32_t row)
+{
+    return row + row / QUAD_ROWS * QUAD_ROWS;
+}
+
 /* One row of each of two registers. */
-__attribute__((noinline)) static void write_lanes(uint32_t block, uint32_t row, uint32_t even, uint32_t odd)
+ALWAYS_INLINE void write_lanes(uint32_t block, uint32_t row, uint32_t even, uint32_t odd)
 {
     volatile uint32_t *lanes = (volatile uint32_t *)(block + row * HALF_ROW_BYTES);
     UNROLLED_FOR (uint32_t column = 0; column < FACE_SIDE; column++)
@@ -132,10 +138,12 @@ static void feed_given(const struct delta_step *op, struct cursor at, uint32_t o
     uint32_t time = number_at(others, OF_TIMES, at.row, head), strength = number_at(others, OF_STRENGTHS, at.row, head);
     uint32_t rate = WORD_AT(others + OF_RATES * STRIP_BYTES + head * sizeof(uint32_t));
     uint32_t block = feed_open(RING_TILES, GIVEN_STRIPS * STRIP_BYTES);
+    const uint32_t *values =
+        (const uint32_t *)(others + OF_VALUES * STRIP_BYTES + half_row_offset(at.row % STRIP_ROWS, 0));
     for (uint32_t row = 0; row < DST_STRIP; row++) {
-        uint32_t column = row / QUAD_ROWS * 2 * QUAD_ROWS + row % QUAD_ROWS;
-        write_lanes(block, row, number_at(others, OF_VALUES, at.row, column),
-                    number_at(others, OF_VALUES, at.row, column + QUAD_ROWS));
+        const uint32_t *even =
+            values + row / DST_HALF * (HALF_STRIP_BYTES / sizeof *values) + first_column(row) % FACE_SIDE;
+        write_lanes(block, row, even[0], even[QUAD_ROWS]);
     }
     for (uint32_t row = 0; row < QUAD_ROWS; row++) {
         write_lanes(block, register_offset(GIVEN_TIME) + row, time, strength);
@@ -151,7 +159,7 @@ static void send_results(const struct delta_step *op, struct cursor at)
     volatile uint32_t *turned = (volatile uint32_t *)(result + STRIP_BYTES);
     for (uint32_t row = 0; row < DST_STRIP; row++) {
         const volatile uint32_t *lanes = (const volatile uint32_t *)(result + row * HALF_ROW_BYTES);
-        uint32_t column = row / QUAD_ROWS * 2 * QUAD_ROWS + row % QUAD_ROWS, even = lanes[0], odd = lanes[1];
+        uint32_t column = first_column(row), even = lanes[0], odd = lanes[1];
         turned[column] = even;
         turned[column + QUAD_ROWS] = odd;
     }
@@ -164,7 +172,8 @@ static void send_results(const struct delta_step *op, struct cursor at)
     const struct stop *stop = stop_after(step_record(), at.row);
     struct state_shape shape = state_of(op);
     if (stop)
-        noc_write(next_result(shape.stripe_bytes), in_state(op->states, shape, stop->slot, at.tile), shape.stripe_bytes);
+        noc_write(next_result(shape.stripe_bytes), in_state(op->states, shape, stop->slot, at.tile),
+                  shape.stripe_bytes);
 }
 
 /* A row's results are sent once the next row's inputs are ready. */
@@ -282,7 +291,7 @@ static void find_factors(const struct delta_step *op)
     v_copy(V3, V0);
 
     UNROLLED_FOR (uint32_t i = 0; i < 3; i++)
-            v_copy(V4 + i, V_ZERO);
+        v_copy(V4 + i, V_ZERO);
     FOR_EACH_SLAB (2 * op->key_tiles) {
         FOR_EACH_SIDE (side) {
             v_load(V0, KEY + side);

@@ -49,8 +49,10 @@ void merge_move(const struct descriptor *descriptor)
     await_turn();
     FOR_EACH_OWN_COLUMN (column, gang) {
         feed_lanes(&gang, column);
-        if (unsent.queries > 0)
+        if (unsent.queries > 0) {
             send_output(&gang, &unsent, unsent_column, 1);
+            give_back_results();
+        }
         unsent = gang.tile;
         unsent_column = column;
     }
