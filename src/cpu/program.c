@@ -260,10 +260,10 @@ ingot_status program_profile(struct program *program, struct pool *pool, const s
     for (size_t i = 0; i < n_intervals; i++) {
         struct interval logged = program->log[i];
         if (logged.start != 0)
-            handle(context, &(struct span){.op = program->stages[i % program->n_stages].op,
-                                           .worker = (uint32_t)(i / program->n_stages),
-                                           .start = logged.start - start,
-                                           .end = logged.end - start});
+            handle(context, &(struct op_span){.op = program->stages[i % program->n_stages].op,
+                                              .worker = (uint32_t)(i / program->n_stages),
+                                              .start = logged.start - start,
+                                              .end = logged.end - start});
     }
     free(program->log);
     program->log = NULL;

@@ -67,7 +67,7 @@ static void end_lap(struct stopwatch *watch, const struct op *op)
     if (!watch->handle)
         return;
     double now = machine_seconds() - watch->start;
-    watch->handle(watch->context, &(struct span){.op = op, .start = watch->lap_start, .end = now});
+    watch->handle(watch->context, &(struct op_span){.op = op, .start = watch->lap_start, .end = now});
     watch->lap_start = now;
 }
 

@@ -77,7 +77,7 @@ static bool make_room_for_a_span(ingot_profile *profile)
     return true;
 }
 
-static void collect(void *context, const struct span *span)
+static void collect(void *context, const struct op_span *span)
 {
     struct collector *collector = context;
     ingot_profile *profile = collector->profile;

@@ -84,14 +84,14 @@ struct device {
 /* What one worker did for one op in a step. */
 enum wait { WAIT_WEIGHTS, WAIT_OPERANDS, WAIT_CACHE, WAIT_COUNT };
 
-struct span {
+struct op_span {
     const struct op *op;      /* NULL for sending the logits to the host */
     uint32_t worker;          /* a core or a thread, from 0 */
     double start, end;        /* seconds from the start of the step */
     double waits[WAIT_COUNT]; /* how much of that it waited for each; zero where the device cannot tell */
 };
 
-typedef void span_handler(void *context, const struct span *span);
+typedef void span_handler(void *context, const struct op_span *span);
 
 /* A stage of a device's examination has passed, and this is what it found. */
 typedef void finding_handler(void *context, const char *stage, const char *finding);

@@ -22,7 +22,7 @@ static void report_core(struct reporter *r, uint32_t core)
         const struct job_times *times = &r->times[i];
         if (!queue->tasks[i])
             continue;
-        struct span span = {
+        struct op_span span = {
             .op = queue->tasks[i]->source,
             .worker = core,
             .start = r->start + MAX((int32_t)(times->start - r->first_cycle), 0) * cycle,

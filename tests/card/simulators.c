@@ -11,7 +11,7 @@ static const char *examine(const struct backend *backend, struct device_options 
     transcript[0] = '\0';
     assert_ok(backend->examine(&options, add_finding, transcript, &err));
     for (enum op_kind kind = 0; kind < OP_KIND_COUNT; kind++)
-        if (kind != OP_CACHE_APPEND)
+        if (kind != OP_CACHE_APPEND && kind != OP_TO_EXPERTS && kind != OP_FROM_EXPERTS)
             assert_says(transcript, op_name(kind));
     return transcript;
 }

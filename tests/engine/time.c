@@ -116,7 +116,7 @@ static void a_profiled_step_gives_the_same_token_and_cache(void **state)
 static ingot_status report_one_span(struct device *device, const struct step *step, span_handler *handle, void *context,
                                     ingot_error *error)
 {
-    handle(context, &(struct span){.op = inner.plan.ops, .start = 1, .end = 3});
+    handle(context, &(struct op_span){.op = inner.plan.ops, .start = 1, .end = 3});
     return cpu_backend.step(device, step, error);
 }
 
