@@ -8,7 +8,8 @@
 static ingot_status check_multiple(const char *op, const char *what, uint32_t size, uint32_t unit, ingot_error *err)
 {
     if (size % unit != 0)
-        return FAIL(err, INGOT_UNSUPPORTED, "%s on Tensix needs %s that is a multiple of %u, not %u", op, what, unit, size);
+        return FAIL(err, INGOT_UNSUPPORTED, "%s on Tensix needs %s that is a multiple of %u, not %u", op, what, unit,
+                    size);
     return INGOT_OK;
 }
 

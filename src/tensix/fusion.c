@@ -39,8 +39,8 @@ bool starts_swiglu(const struct plan *plan, uint32_t op)
 {
     const struct op *gate = &plan->ops[op];
     return is_matmul_for(plan, op, op + 2, OP_SWIGLU) && is_matmul_for(plan, op + 1, op + 2, OP_SWIGLU) &&
-           gate[1].kind == gate->kind && gate[1].in[0] == gate->in[0] && gate->out != gate->in[0] && gate->out != gate[1].out &&
-           gate[2].in[0] == gate->out && gate[2].in[1] == gate[1].out;
+           gate[1].kind == gate->kind && gate[1].in[0] == gate->in[0] && gate->out != gate->in[0] &&
+           gate->out != gate[1].out && gate[2].in[0] == gate->out && gate[2].in[1] == gate[1].out;
 }
 
 bool starts_add(const struct plan *plan, uint32_t op)

@@ -20,7 +20,8 @@ static uint32_t wide_rows(const struct tensix *tensix, const struct step *step, 
     const struct row *rows = step->rows + first;
     uint32_t count = 0;
     for (uint32_t picked = 0, stops = 1; count < most && rows[count].blocks == rows[0].blocks; count++)
-        if ((picked += rows[count].wants_logits) > MAX_PICKED || (stops += keeps_state(tensix, &rows[count])) > MAX_STOPS)
+        if ((picked += rows[count].wants_logits) > MAX_PICKED ||
+            (stops += keeps_state(tensix, &rows[count])) > MAX_STOPS)
             break;
     return count > TILE_SIDE ? count : 0;
 }
@@ -67,7 +68,8 @@ uint32_t tensix_write_record(struct tensix *tensix, const struct step *piece)
         if (row->wants_logits)
             record->picked[record->n_picked++] = (uint16_t)i;
         if (keeps_state(tensix, row) || (tensix->has_state && i + 1 == piece->n_rows))
-            record->stops[record->n_stops++] = (struct stop){i, keeps_state(tensix, row) ? row->end_slot : spare_slot(tensix)};
+            record->stops[record->n_stops++] =
+                (struct stop){i, keeps_state(tensix, row) ? row->end_slot : spare_slot(tensix)};
         if (i + 1 < piece->n_rows && row[1].blocks == row->blocks)
             continue;
         uint32_t blocks = row->position / BLOCK_POSITIONS + 1;

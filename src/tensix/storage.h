@@ -1,4 +1,5 @@
-/* What lies where in DRAM: each op's constants, then RoPE's angles, then the caches and the states. Every bank is cut the same way. */
+/* What lies where in DRAM: each op's constants, then RoPE's angles, then the caches and the states. Every bank is cut
+ * the same way. */
 #pragma once
 
 #include "model/backend.h"

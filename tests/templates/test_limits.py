@@ -30,7 +30,7 @@ def test_a_limit_is_named(name):
 
 def test_a_request_nests_only_so_deep():
     nested = functools.reduce(lambda inner, _: [inner], range(500), [])
-    assert "limit of 400 levels" in refusal("", with_variables(HELLO, nested=nested))
+    assert "limit of 400 levels" in refusal("text", with_variables(HELLO, nested=nested))
 
 
 def test_a_long_conversation_may_be_gathered_piece_by_piece():

@@ -4,11 +4,16 @@
 #include "tensix/kernels/ops/ops.h"
 
 static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
-    [DO_SQUARES] = squares_compute, [DO_NORM] = norm_compute,
-    [DO_MATMUL] = matmul_compute,   [DO_BLOCKED_MATMUL] = blocked_compute,
-    [DO_EXPAND] = expand_compute,   [DO_ELEMENTWISE] = elementwise_compute,
-    [DO_ROPE] = rope_compute,       [DO_APPEND] = append_compute,
-    [DO_ATTEND] = attend_compute,   [DO_MERGE] = merge_compute,
+    [DO_SQUARES] = squares_compute,
+    [DO_NORM] = norm_compute,
+    [DO_MATMUL] = matmul_compute,
+    [DO_BLOCKED_MATMUL] = blocked_compute,
+    [DO_EXPAND] = expand_compute,
+    [DO_ELEMENTWISE] = elementwise_compute,
+    [DO_ROPE] = rope_compute,
+    [DO_APPEND] = append_compute,
+    [DO_ATTEND] = attend_compute,
+    [DO_MERGE] = merge_compute,
     [DO_CONVOLVE] = convolve_compute,
     [DO_DELTA_RULE] = delta_rule_compute,
     [DO_TO_EXPERTS] = to_experts_compute,

@@ -29,8 +29,8 @@ static op_part *const parts[DESCRIPTOR_OP_COUNT] = {
 };
 
 enum {
-    STARTS_EARLY =
-        1 << DO_NORM | 1 << DO_MATMUL | 1 << DO_BLOCKED_MATMUL | 1 << DO_EXPAND | 1 << DO_ATTEND | 1 << DO_MERGE | 1 << DO_DELTA_RULE | 1 << DO_ROUTE | 1 << DO_TO_EXPERTS | 1 << DO_FROM_EXPERTS
+    STARTS_EARLY = 1 << DO_NORM | 1 << DO_MATMUL | 1 << DO_BLOCKED_MATMUL | 1 << DO_EXPAND | 1 << DO_ATTEND |
+                   1 << DO_MERGE | 1 << DO_DELTA_RULE | 1 << DO_ROUTE | 1 << DO_TO_EXPERTS | 1 << DO_FROM_EXPERTS
 };
 
 static uint32_t phases_before_step;

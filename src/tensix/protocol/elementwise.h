@@ -4,11 +4,11 @@
 #include "tensix/protocol/descriptor.h"
 
 enum formula {
-    FORMULA_ADD,    /* a + b */
-    FORMULA_SWIGLU, /* silu(a) * b */
-    FORMULA_COPY,   /* a, in another form */
-    FORMULA_BIAS,   /* a + row */
-    FORMULA_GATE,   /* a * sigmoid(b) */
+    FORMULA_ADD,         /* a + b */
+    FORMULA_SWIGLU,      /* silu(a) * b */
+    FORMULA_COPY,        /* a, in another form */
+    FORMULA_BIAS,        /* a + row */
+    FORMULA_GATE,        /* a * sigmoid(b) */
     FORMULA_GATE_BY_ONE, /* the same, where b is one column */
     FORMULA_COUNT,
 };

@@ -46,7 +46,7 @@ struct mailbox {
     _Alignas(16) struct job job;
     uint32_t jobs_posted;
     uint32_t jobs_done[PROCESSOR_FETCHER];              /* starting up counts as the first job */
-    uint32_t routes_done; /* since the restart */
+    uint32_t routes_done;                               /* since the restart */
     uint32_t restarts_asked, restarts_done, mode_asked; /* of the fetcher */
     _Alignas(16) uint32_t accepted;                     /* descriptors since the restart */
     uint32_t verdict;                                   /* on the next, if it is a refusal */

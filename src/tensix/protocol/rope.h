@@ -1,5 +1,5 @@
-/* DO_ROPE: turns each pair in the first tiles of each head. `angles` is as wide as those, and holds each pair's cosine where the pair's
- * first member stands and its sine where the second does. */
+/* DO_ROPE: turns each pair in the first tiles of each head. `angles` is as wide as those, and holds each pair's cosine
+ * where the pair's first member stands and its sine where the second does. */
 #pragma once
 
 #include "tensix/protocol/descriptor.h"

@@ -20,10 +20,12 @@ static inline uint64_t states_bytes(uint32_t slots, struct state_shape shape, ui
 static inline struct dram_place state_place(struct states states, struct state_shape shape, uint32_t slot,
                                             uint32_t stripe, uint32_t n_banks)
 {
-    return stripe_place((struct stripes){states.address, 0}, slot * shape.stripes + stripe, shape.stripe_bytes, n_banks);
+    return stripe_place((struct stripes){states.address, 0}, slot * shape.stripes + stripe, shape.stripe_bytes,
+                        n_banks);
 }
 
-static inline enum refusal states_check(const struct core_layout *layout, struct states states, struct state_shape shape)
+static inline enum refusal states_check(const struct core_layout *layout, struct states states,
+                                        struct state_shape shape)
 {
     REQUIRE(states.slots > 0, REFUSED_EMPTY);
     REQUIRE((uint64_t)states.slots * shape.stripes <= INT32_MAX &&

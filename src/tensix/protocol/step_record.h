@@ -6,7 +6,13 @@
 #include "tensix/protocol/descriptor.h"
 #include "tensix/protocol/mailbox.h"
 
-enum { CACHE_BLOCK_POSITIONS = 64, MAX_RUNS = TILE_SIDE, MAX_PICKED = TILE_SIDE, MAX_STOPS = TILE_SIDE, MAX_TOP_K = 64 };
+enum {
+    CACHE_BLOCK_POSITIONS = 64,
+    MAX_RUNS = TILE_SIDE,
+    MAX_PICKED = TILE_SIDE,
+    MAX_STOPS = TILE_SIDE,
+    MAX_TOP_K = 64
+};
 
 #define ZERO_STATE UINT32_MAX
 
@@ -53,7 +59,8 @@ static inline enum refusal step_record_check(const struct core_layout *core, con
     REQUIRE(record->n_rows > 0 && record->n_runs > 0, REFUSED_EMPTY);
     REQUIRE(record->n_rows <= most_rows(&core->crews[record->mode]) &&
                 record->n_runs <= (record->mode == WIDE ? 1 : MAX_RUNS) &&
-                record->n_picked <= most_rows(&core->crews[NARROW]) && record->n_stops <= MAX_STOPS && record->top_k <= MAX_TOP_K,
+                record->n_picked <= most_rows(&core->crews[NARROW]) && record->n_stops <= MAX_STOPS &&
+                record->top_k <= MAX_TOP_K,
             REFUSED_ROWS);
     uint32_t words = (bytes - (uint32_t)sizeof *record) / sizeof record->words[0];
     uint32_t rows = 0;

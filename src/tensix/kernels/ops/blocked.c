@@ -9,11 +9,13 @@ enum { EXPANDED_RINGS = ((1 << EXPANDERS) - 1) << RING_EXPANDED };
 
 /* ---- Mover ---- */
 
+/* Compute does not wait for the mover in a pass whose input it has kept, so it may have popped more than was asked for.
+ */
 static bool has_popped_all_but(uint32_t bytes)
 {
     bool all = true;
     for (enum ring_id id = RING_EXPANDED; id < RING_EXPANDED + EXPANDERS; id++)
-        all &= ring_ends[id].place.passed - mailbox->rings[id].popped <= bytes;
+        all &= has_reached(mailbox->rings[id].popped + bytes, ring_ends[id].place.passed);
     return all;
 }
 
@@ -38,8 +40,7 @@ void blocked_move(const struct descriptor *descriptor)
     struct matmul matmul = matmul_decode(descriptor);
     uint32_t number = 0;
     await_turn();
-    FOR_EACH_PASS(pass, &matmul)
-    {
+    FOR_EACH_PASS (pass, &matmul) {
         for (uint32_t i = 0; matmul.ending == ENDING_ADD && i < pass.tiles; i++)
             feed_tile(matmul.addend, pass_tile(&pass, &matmul, i));
         FOR_EACH_ITEM (item, &matmul, first_item_in_pass(&matmul)) {
@@ -123,8 +124,7 @@ void blocked_compute(const struct descriptor *descriptor)
     pack_claim(packed_format(matmul.out.form));
     if (overlaps)
         start_sums(&matmul, PASS_STRIPES);
-    FOR_EACH_PASS(pass, &matmul)
-    {
+    FOR_EACH_PASS (pass, &matmul) {
         uint32_t sums = overlaps ? pass.first_tile % TURNS * (DST_ROWS / TURNS) : 0;
         if (!overlaps)
             start_sums(&matmul, pass.stripes);

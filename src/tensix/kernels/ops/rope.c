@@ -20,7 +20,7 @@ static uint32_t first_of_pair(const struct rotation *rope, uint32_t tile)
     return is_second ? tile - rope->turned_tiles / 2 : tile;
 }
 
-#define FOR_EACH_IN_PAIR(i, source, rope, tile) \
+#define FOR_EACH_IN_PAIR(i, source, rope, tile)                                                                \
     for (uint32_t i = 0, (source) = first_of_pair(rope, tile); (i) < ((rope)->pairing == PAIR_HALVES ? 2 : 1); \
          (i)++, (source) += (rope)->turned_tiles / 2)
 
