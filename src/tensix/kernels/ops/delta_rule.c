@@ -217,11 +217,11 @@ static void take_state(const struct delta_step *op, uint32_t slot)
 
 static void put_state(const struct delta_step *op)
 {
-    uint32_t result = open_result(state_of(op).stripe_bytes), slabs = 2 * op->key_tiles;
     pack_claim(FORMAT_FP32);
-    if (ON_PACK)
-        pack_run_at(result);
-    for (uint32_t slab = 0; ON_PACK && slab < slabs; slab++)
+    if (!ON_PACK)
+        return;
+    pack_run_at(open_result(state_of(op).stripe_bytes));
+    for (uint32_t slab = 0, slabs = 2 * op->key_tiles; slab < slabs; slab++)
         pack_run(slab * SLAB + STATE, SLAB_STRIPS, slab + 1 == slabs);
     close_result();
 }

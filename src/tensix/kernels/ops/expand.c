@@ -180,7 +180,7 @@ static void pack_item(uint32_t to, uint32_t tiles)
 ALWAYS_INLINE void expand_item(uint32_t format, bool is_whole, uint32_t tiles, uint32_t factor)
 {
     tiles = is_whole ? ITEM_TILES : tiles;
-    uint32_t to = open_result(EXPANDED_ITEM_BYTES);
+    __attribute__((unused)) uint32_t to = open_result(EXPANDED_ITEM_BYTES); /* pack's alone */
     uint32_t item = take_block(RING_WEIGHTS, item_bytes(format, tiles));
     unpack_weights_at(item);
     UNROLLED_FOR (uint32_t first = 0; first < ITEM_TILES; first += HALF_ITEM)

@@ -25,6 +25,7 @@ static inline bool pass_next(struct pass *pass, const struct matmul *matmul)
     uint32_t left = own_share(here.crew, matmul->out, matmul->out_tiles).count - pass->first_tile;
     if (left == 0)
         return false;
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): some are left
     pass->tiles = passes_overlap(matmul) ? 1 : DIV_UP(left, DIV_UP(left * matrices, PASS_STRIPES));
     pass->stripes = pass->tiles * matrices;
     return true;

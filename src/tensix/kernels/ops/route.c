@@ -113,6 +113,7 @@ static struct weight weight_of(uint32_t logit, int32_t greatest)
 static void share_out(const struct route *route, const uint32_t *chosen, volatile struct share_of_row *choices)
 {
     enum { SUM_BITS = 6 }; /* finer than a fraction's, as far as MAX_EXPERTS of them fit */
+    // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): a route uses an expert or more
     int32_t greatest = fixed_of_float(logits[chosen[0]]);
     struct weight weights[MAX_EXPERTS_USED];
     uint32_t sum = 0;
@@ -125,6 +126,7 @@ static void share_out(const struct route *route, const uint32_t *chosen, volatil
         sum += keys[expert] ? weight.fraction << SUM_BITS >> weight.halvings : 0;
     }
     int32_t zeros = __builtin_clz(sum);
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the greatest weighs one
     uint32_t inverse = INT32_MAX / (sum << zeros >> POINT); /* of the sum, times 2^(47 - zeros) */
     for (uint32_t i = 0; i < route->used; i++) {
         choices[i].expert = chosen[i];
