@@ -64,6 +64,11 @@ ingot_status folder_map(struct arena *arena, const char *folder, const char *nam
     return path ? file_map(arena, path, file, err) : FAIL_NO_MEMORY(err);
 }
 
+void file_release(struct span content)
+{
+    (void)madvise((void *)content.bytes, content.length, MADV_DONTNEED);
+}
+
 bool is_folder(const char *path)
 {
     struct stat facts;

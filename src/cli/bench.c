@@ -95,6 +95,8 @@ static ingot_status run_bench(struct bench *bench, ingot_error *err)
     if (workload->device->modelled && n_predict > FEW_STEPS)
         fprintf(stderr, "note: every step is simulated, and modelled time has no noise; -n 2 is far quicker\n");
 
+    if (n_prompt && !workload->device->simulated) /* the first touch of memory is not the prompt's own cost */
+        TRY(workload_step(workload, 1, 0, n_prompt, err));
     if (n_prompt)
         TRY(measure(workload, 1, 1, n_prompt, &bench->prefill, err));
     if (n_predict)

@@ -28,7 +28,8 @@ ingot_status activations_create(struct activations *activations, const struct pl
         return FAIL_NO_MEMORY(err);
     for (uint32_t i = 0; i < plan->n_buffers; i++) {
         struct host_buffer *buffer = &activations->buffers[i];
-        buffer->stride = ROUND_UP((size_t)plan->buffers[i].width, ROW_PADDING);
+        buffer->stride =
+            spread_stride(ROUND_UP((size_t)plan->buffers[i].width, ROW_PADDING) * sizeof(float)) / sizeof(float);
         buffer->crosses_head = crosses_head(plan, (int)i);
         TRY(region_reserve(&buffer->memory, max_rows, buffer->stride * sizeof(float), "activations", err));
     }

@@ -7,7 +7,8 @@
 #include "cpu/machine.h"
 #include "cpu/program.h"
 
-enum { MAX_ROWS = 4 * BATCH_ROWS }; /* only a mixture gains from more than a batch, since each expert gets few rows */
+/* Enough to hide the reading of weights. Only a mixture gains from more, since each expert gets few of the rows. */
+enum { DENSE_ROWS = 256, MAX_ROWS = 512 };
 
 struct cpu_device {
     struct device device;
@@ -25,13 +26,12 @@ static void cpu_close(struct device *device)
     free(cpu);
 }
 
-static ingot_status cpu_open(const struct backend *backend, enum instruction_set set,
-                             const struct device_options *options, struct device **device, ingot_error *err)
+static ingot_status cpu_open(const struct device_options *options, struct device **device, ingot_error *err)
 {
     *device = NULL;
-    const struct kernels *kernels = kernels_for(set);
+    const struct kernels *kernels = kernels_for(options->variant);
     if (!kernels)
-        return FAIL(err, INGOT_UNSUPPORTED, "this processor lacks the instructions for %s", backend->name);
+        return FAIL(err, INGOT_UNSUPPORTED, "this processor lacks the instructions for cpu:%s", options->variant);
     struct pool *pool;
     TRY(pool_create(options->threads, &pool, err));
     struct cpu_device *cpu = malloc(sizeof *cpu);
@@ -47,7 +47,7 @@ static ingot_status cpu_open(const struct backend *backend, enum instruction_set
     uint32_t threads = pool_threads(pool);
     snprintf(info.description, sizeof info.description, "%u thread%s, %s", threads, threads == 1 ? "" : "s",
              kernels->name);
-    *cpu = (struct cpu_device){{backend, info}, pool, {.kernels = kernels}};
+    *cpu = (struct cpu_device){{&cpu_backend, info}, pool, {.kernels = kernels}};
     *device = &cpu->device;
     return INGOT_OK;
 }
@@ -65,7 +65,7 @@ static ingot_status cpu_load(struct device *device, const struct plan *plan, con
 {
     struct cpu_device *cpu = (struct cpu_device *)device;
     if (!plan_has_experts(plan))
-        device->info.max_rows = BATCH_ROWS;
+        device->info.max_rows = DENSE_ROWS;
     return program_load(&cpu->program, cpu->pool, plan, capacity, err);
 }
 
@@ -88,23 +88,14 @@ static ingot_status cpu_write_block(struct device *device, uint32_t cache, uint3
                                     const float *values, ingot_error *err)
 {
     (void)err;
-    const struct kv_cache *kv = &((struct cpu_device *)device)->program.caches[cache];
+    const struct program *program = &((struct cpu_device *)device)->program;
+    const struct kv_cache *kv = &program->caches[cache];
     size_t at = 0;
     for (uint32_t slot = 0; slot < BLOCK_POSITIONS; slot++)
         for (uint32_t head = 0; head < kv->shape.kv_heads; head++, at += kv->shape.head_size)
-            kv_block_store(kv_cache_block(kv, block, head), slot, keys + at, values + at);
+            program->kernels->store_position(kv_cache_block(kv, block, head), slot, keys + at, values + at);
     return INGOT_OK;
 }
 
-#define DEFINE_BACKEND(table, name, set)                                                                             \
-    static ingot_status open_##table(const struct device_options *options, struct device **device, ingot_error *err) \
-    {                                                                                                                \
-        return cpu_open(&(table), set, options, device, err);                                                        \
-    }                                                                                                                \
-    const struct backend table = {name,      open_##table,          cpu_load, cpu_step, cpu_write_block,             \
-                                  cpu_close, .profile = cpu_profile}
-
-DEFINE_BACKEND(cpu_backend, "cpu", SET_BEST);
-DEFINE_BACKEND(cpu_avx512_backend, "cpu:avx512", SET_AVX512);
-DEFINE_BACKEND(cpu_avx2_backend, "cpu:avx2", SET_AVX2);
-DEFINE_BACKEND(cpu_portable_backend, "cpu:portable", SET_PORTABLE);
+const struct backend cpu_backend = {
+    "cpu", cpu_open, cpu_load, cpu_step, cpu_write_block, cpu_close, .profile = cpu_profile};

@@ -24,7 +24,7 @@ static void fill_chunk(const void *memory, uint32_t chunk)
 
 static void read_chunk(const void *memory, uint32_t chunk)
 {
-    kernels_for(SET_BEST)->read((const uint8_t *)memory + (size_t)chunk * CHUNK_BYTES, CHUNK_BYTES);
+    kernels_for(NULL)->read((const uint8_t *)memory + (size_t)chunk * CHUNK_BYTES, CHUNK_BYTES);
 }
 
 /* The best pass: whatever else the machine is doing can only slow one down. */

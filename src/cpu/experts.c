@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "cpu/tasks.h"
+#include "cpu/matmul.h"
+#include "cpu/rows.h"
 
-static size_t input_bytes(const struct op *op)
+static size_t pick_bytes(const struct program *program, const struct op *op)
 {
-    size_t columns = op->weight->columns;
-    return has_quantised_weight(op) ? columns / QUANT_BLOCK * sizeof(struct input_block) : columns * sizeof(float);
+    return spread_stride(input_bytes(input_form_for(program->kernels, op->weight), op->weight->columns));
 }
 
 static size_t output_bytes(const struct op *op)
@@ -17,15 +17,16 @@ static size_t output_bytes(const struct op *op)
     return (size_t)expert_strips(op) * STRIP * sizeof(float);
 }
 
-ingot_status picks_create(struct picks *picks, const struct plan *plan, uint32_t rows, ingot_error *err)
+ingot_status picks_create(struct program *program, const struct plan *plan, uint32_t rows, ingot_error *err)
 {
+    struct picks *picks = &program->picks;
     size_t experts = 1, count = 1, inputs = 0, outputs = 0;
     for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++) {
         if (!has_experts(op))
             continue;
         experts = MAX(experts, op->routing->experts);
         count = MAX(count, (size_t)rows * op->routing->used);
-        inputs = MAX(inputs, input_bytes(op));
+        inputs = MAX(inputs, pick_bytes(program, op));
         outputs = MAX(outputs, output_bytes(op));
     }
     picks->places = calloc(count, sizeof *picks->places);
@@ -50,31 +51,12 @@ void picks_destroy(struct picks *picks)
 
 static void *pick_input(const struct stage *stage, uint32_t place)
 {
-    return (uint8_t *)stage->program->picks.inputs.data + place * input_bytes(stage->op);
+    return (uint8_t *)stage->program->picks.inputs.data + place * pick_bytes(stage->program, stage->op);
 }
 
 static float *pick_output(const struct stage *stage, uint32_t place)
 {
     return (float *)((uint8_t *)stage->program->picks.outputs.data + place * output_bytes(stage->op));
-}
-
-static uint32_t by_expert_and_strip(const struct stage *stage)
-{
-    return stage->op->routing->experts * expert_strips(stage->op);
-}
-
-static void pack_experts(const struct stage *stage, uint32_t task)
-{
-    const struct op *op = stage->op;
-    uint32_t expert = task / expert_strips(op), first = task % expert_strips(op) * STRIP;
-    const void *rows[STRIP];
-    struct tensor strip = *op->weight;
-    strip.rows = MIN(expert_outputs(op) - first, STRIP);
-    for (uint32_t i = 0; i < strip.rows; i++)
-        rows[i] = tensor_row(op->weight, expert * expert_outputs(op) + first + i);
-    strip.runs = rows;
-    strip.run_rows = 1;
-    panels_pack(&strip, stage->weights + task * panels_strip_bytes(&strip), 0);
 }
 
 static uint32_t picked_expert(const struct stage *stage, uint32_t pick)
@@ -110,14 +92,15 @@ static void gather(const struct stage *stage, uint32_t row)
 {
     const struct op *op = stage->op;
     const uint32_t *places = stage->program->picks.places + (size_t)row * op->routing->used;
+    const enum input_form form = input_form_for(stage->program->kernels, op->weight);
     const float *a = input(stage, 0, row);
     for (uint32_t i = 0; i < op->routing->used; i++, a += op->weight->columns) {
         if (op->kind == OP_TO_EXPERTS && i > 0)
-            memcpy(pick_input(stage, places[i]), pick_input(stage, places[0]), input_bytes(op));
-        else if (has_quantised_weight(op))
-            stage->program->kernels->quantise(a, pick_input(stage, places[i]), op->weight->columns);
+            memcpy(pick_input(stage, places[i]), pick_input(stage, places[0]), pick_bytes(stage->program, op));
+        else if (form != INPUT_FLOATS)
+            stage->program->kernels->prepare[form](a, pick_input(stage, places[i]), op->weight->columns);
         else
-            memcpy(pick_input(stage, places[i]), a, input_bytes(op));
+            memcpy(pick_input(stage, places[i]), a, op->weight->columns * sizeof *a);
     }
 }
 
@@ -133,12 +116,17 @@ static void multiply(const struct stage *stage, uint32_t task)
     const struct op *op = stage->op;
     const struct picks *picks = &stage->program->picks;
     struct expert_group group = picks->groups[task / expert_strips(op)];
+    if (group.count == 0)
+        return;
     uint32_t strip = task % expert_strips(op), column = strip * STRIP, used = op->routing->used;
     stage->program->kernels->multiply(&(struct product){
-        .strip = panels_strip(op->weight, stage->weights, group.expert * expert_strips(op) + strip),
+        .type = op->weight->type,
+        .form = input_form_for(stage->program->kernels, op->weight),
+        .depth = op->weight->columns,
+        .strip = stage->weights + (group.expert * expert_strips(op) + strip) * panels_strip_bytes(op->weight),
         .n_rows = group.count,
         .inputs = pick_input(stage, group.first),
-        .input_stride = input_bytes(op),
+        .input_stride = pick_bytes(stage->program, op),
         .out = pick_output(stage, group.first) + column,
         .out_stride = output_bytes(op),
     });
@@ -163,8 +151,7 @@ static void mix(const struct stage *stage, uint32_t row)
         kernels->add_scaled(pick_output(stage, places[i]), shares[i], output(stage, row), width(stage));
 }
 
-const struct work pack_experts_work = {pack_experts, by_expert_and_strip};
-const struct work group_work = {group, in_one_task};
-const struct work gather_work = {gather, by_row};
-const struct work experts_work = {multiply, by_group_and_strip};
-const struct work mix_work = {mix, by_row};
+const struct work group_work = {.on_task = group, in_one_task};
+const struct work gather_work = {.on_row = gather};
+const struct work experts_work = {.on_task = multiply, by_group_and_strip};
+const struct work mix_work = {.on_row = mix};

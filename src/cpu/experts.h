@@ -5,14 +5,13 @@
 #include "cpu/program.h"
 #include "cpu/scalars.h"
 
-ingot_status picks_create(struct picks *picks, const struct plan *plan, uint32_t rows, ingot_error *err);
+ingot_status picks_create(struct program *program, const struct plan *plan, uint32_t rows, ingot_error *err);
 void picks_destroy(struct picks *picks);
 
-extern const struct work pack_experts_work; /* at load: each expert's weights into panels */
-extern const struct work group_work;        /* first: the routes into the program's picks */
-extern const struct work gather_work;       /* then each pick's input to its place */
-extern const struct work experts_work;      /* then the products */
-extern const struct work mix_work;          /* last, from experts: each row's products, by their shares */
+extern const struct work group_work;   /* first: the routes into the program's picks */
+extern const struct work gather_work;  /* then each pick's input to its place */
+extern const struct work experts_work; /* then the products */
+extern const struct work mix_work;     /* last, from experts: each row's products, by their shares */
 
 static inline bool has_experts(const struct op *op)
 {

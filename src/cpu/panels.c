@@ -2,19 +2,27 @@
 
 #include "format/block.h"
 
-/* The stored rows of one panel, which need not follow each other. */
+/* Stored rows, which need not follow each other. */
 struct rows {
-    const uint8_t *starts[PANEL];
+    const uint8_t *starts[STRIP];
     uint32_t count;
 };
 
-/* Inlined, so that `size` is a constant and each copy one move. */
-FOR_ONE_TYPE void pack_floats(size_t size, const struct rows *rows, size_t columns, uint8_t *panel)
+/* Inlined, so that `size` is a constant and each copy one move. A row's bytes may end in half of one. */
+FOR_ONE_TYPE void pack_floats(size_t size, const struct rows *rows, size_t row_bytes, uint8_t *strip)
 {
-    for (size_t column = 0, lanes = rows->count; column < columns; column++)
-#pragma GCC unroll 16
-        for (size_t lane = 0; lane < lanes; lane++)
-            memcpy(panel + (column * PANEL + lane) * size, rows->starts[lane] + column * size, size);
+    enum { RUN_BYTES = 64 }; /* a line of each row at a time, since their strides may well share a set of the cache */
+    size_t at = 0;
+    for (; at + RUN_BYTES <= row_bytes; at += RUN_BYTES)
+        for (size_t lane = 0; lane < rows->count; lane++) {
+            const uint8_t *run = rows->starts[lane] + at;
+#pragma GCC unroll 32
+            for (size_t i = 0; i < RUN_BYTES; i += size)
+                memcpy(strip + (at + i) * STRIP + lane * size, run + i, size);
+        }
+    for (; at < row_bytes; at += size)
+        for (size_t lane = 0; lane < rows->count; lane++)
+            memcpy(strip + at * STRIP + lane * size, rows->starts[lane] + at, MIN(size, row_bytes - at));
 }
 
 /* Writes one lane of the planes of `count` numbers, and returns where it would go on. */
@@ -39,53 +47,53 @@ FOR_ONE_TYPE uint8_t *pack_planes(const uint8_t *numbers, size_t count, unsigned
     return lane;
 }
 
-FOR_ONE_TYPE void pack_blocks(enum weight_type type, const struct rows *rows, size_t columns, uint8_t *panel)
+FOR_ONE_TYPE void pack_block(enum weight_type type, const uint8_t *stored, size_t lane, uint8_t *panel_block)
 {
     const struct coding *coding = &codings[type];
-    for (size_t index = 0; index < columns / coding->values; index++, panel += PANEL * panel_block_bytes(type))
-        for (size_t lane = 0; lane < rows->count; lane++) {
-            struct block block;
-            read_block(type, rows->starts[lane] + index * coding->bytes, &block);
-            memcpy(panel + lane * sizeof block.unit, &block.unit, sizeof block.unit);
-            if (coding->has_minimums)
-                memcpy(panel + (PANEL + lane) * sizeof block.unit, &block.minimum_unit, sizeof block.unit);
-            uint8_t *next = panel + PANEL * panel_factors_at(type) + lane * WORD_CODES;
-            next = pack_planes(block.factors, factors_in_block(type), coding->factors.bits, next);
-            for (size_t first = 0; first < coding->values; first += QUANT_BLOCK)
-                next = pack_planes(block.codes + first, QUANT_BLOCK, coding->codes.bits, next);
+    struct block block;
+    read_block(type, stored, &block);
+    memcpy(panel_block + lane * sizeof block.unit, &block.unit, sizeof block.unit);
+    if (coding->has_minimums)
+        memcpy(panel_block + (PANEL + lane) * sizeof block.unit, &block.minimum_unit, sizeof block.unit);
+    uint8_t *next = panel_block + PANEL * panel_factors_at(type) + lane * WORD_CODES;
+    next = pack_planes(block.factors, factors_in_block(type), coding->factors.bits, next);
+    for (size_t first = 0; first < coding->values; first += QUANT_BLOCK)
+        next = pack_planes(block.codes + first, QUANT_BLOCK, coding->codes.bits, next);
+}
+
+FOR_ONE_TYPE void pack_blocks(enum weight_type type, const struct rows *rows, size_t columns, uint8_t *strip)
+{
+    for (size_t first = 0; first < rows->count; first += PANEL)
+        for (size_t index = 0; index < columns / codings[type].values; index++) {
+            for (size_t lane = 0, lanes = MIN(rows->count - first, PANEL); lane < lanes; lane++)
+                pack_block(type, rows->starts[first + lane] + index * codings[type].bytes, lane, strip);
+            strip += PANEL * panel_block_bytes(type);
         }
 }
 
-#define PACK_BLOCKS(name, ...)                                    \
-    case WEIGHT_##name:                                           \
-        pack_blocks(WEIGHT_##name, rows, weight->columns, panel); \
+#define PACK_BLOCKS(name, ...)                                     \
+    case WEIGHT_##name:                                            \
+        pack_blocks(WEIGHT_##name, &rows, weight->columns, strip); \
         break;
 
-static void pack_panel(const struct tensor *weight, const struct rows *rows, uint8_t *panel)
+void panels_pack(const struct tensor *weight, uint32_t first_row, uint32_t n_rows, uint8_t *strip)
 {
+    struct rows rows = {.count = MIN(n_rows, STRIP)};
+    for (uint32_t lane = 0; lane < rows.count; lane++)
+        rows.starts[lane] = tensor_row(weight, first_row + lane);
     switch (weight->type) {
         QUANTISED_TYPES(PACK_BLOCKS)
-    case WEIGHT_F32:
-        pack_floats(sizeof(float), rows, weight->columns, panel);
+    case WEIGHT_F16:
+        pack_floats(sizeof(uint16_t), &rows, tensor_row_bytes(weight), strip);
         break;
     default:
-        pack_floats(sizeof(uint16_t), rows, weight->columns, panel);
+        pack_floats(sizeof(uint32_t), &rows, tensor_row_bytes(weight), strip);
     }
 }
 
-size_t panels_row_bytes(const struct tensor *weight)
+size_t panels_strip_bytes(const struct tensor *weight)
 {
-    uint32_t values = codings[weight->type].values;
-    return values ? weight->columns / values * panel_block_bytes(weight->type) : tensor_row_bytes(weight);
-}
-
-void panels_pack(const struct tensor *weight, uint8_t *packed, uint32_t strip)
-{
-    uint64_t first = (uint64_t)strip * STRIP, end = MIN(first + STRIP, weight->rows);
-    for (uint64_t row = first; row < end; row += PANEL) {
-        struct rows rows = {.count = MIN(end - row, PANEL)};
-        for (uint32_t lane = 0; lane < rows.count; lane++)
-            rows.starts[lane] = tensor_row(weight, row + lane);
-        pack_panel(weight, &rows, packed + row * panels_row_bytes(weight));
-    }
+    if (is_quantised(weight->type))
+        return STRIP * panel_block_bytes(weight->type) * (weight->columns / codings[weight->type].values);
+    return STRIP * ROUND_UP(tensor_row_bytes(weight), sizeof(uint32_t));
 }

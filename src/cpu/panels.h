@@ -1,20 +1,22 @@
 /* The layout of whatever a kernel multiplies by: weights, keys and values.
  *
- * A panel holds 16 outputs side by side, so that a vector's lanes are different outputs and nothing is ever summed
- * across lanes. One layout then serves one row and many, and a sum has the same order in any tile. Floats lie as
- * [depth][PANEL], in their stored type.
+ * Outputs lie side by side, so that a vector's lanes are different outputs and nothing is ever summed across lanes. One
+ * layout then serves one row and many, and a sum has the same order in any tile. A panel is as wide as the widest tile,
+ * which therefore reads one stream: memory gives that a tenth faster than four.
  *
- * A quantised type lies block by block: [PANEL] of each 16-bit unit, and then words, each as [PANEL] of them. The words
- * hold the planes of its factors, and then those of each 32 codes. A plane is 8, 4, 2 or 1 bits of every number, the
- * widest plane having the lowest bits. Its words hold a number a byte in their lowest bits, and then go round again in
- * the bits above, so one shift and one mask find four neighbours. */
+ * Floats lie as [depth][STRIP], in their stored type; BF16 has two depths side by side in each word.
+ *
+ * A quantised type lies in panels, block by block: [PANEL] of each 16-bit unit, and then words, each as [PANEL] of
+ * them. The words hold the planes of its factors, and then those of each 32 codes. A plane is 8, 4, 2 or 1 bits of
+ * every number, the widest plane having the lowest bits. Its words hold a number a byte in their lowest bits, and then
+ * go round again in the bits above, so one shift and one mask find four neighbours. */
 #pragma once
 
 #include "format/codings.h"
 
 enum {
-    PANEL = 16,
-    STRIP = 4 * PANEL, /* the outputs of one kernel call; a matrix is padded to whole strips with zeros */
+    PANEL = 32,
+    STRIP = 2 * PANEL, /* the outputs of one kernel call; a matrix is padded to whole strips with zeros */
     WORD_CODES = 4,    /* the bytes that one lane of an integer dot product takes */
     Q8_0_BIAS = 128,   /* codes are kept unsigned, as that dot product wants them */
     WIDEST_PLANE = 8,
@@ -55,31 +57,17 @@ FOR_ONE_TYPE size_t panel_block_bytes(enum weight_type type)
     return panel_codes_at(type) + codings[type].values * codings[type].codes.bits / 8;
 }
 
-struct strip {
-    enum weight_type type;
-    uint32_t depth;
-    size_t panel_bytes; /* from one panel to the next */
-    const void *data;
-};
+FOR_ONE_TYPE bool is_quantised(enum weight_type type)
+{
+    return codings[type].values > 0;
+}
 
 static inline uint32_t panels_strips(const struct tensor *weight)
 {
     return (uint32_t)DIV_UP((uint64_t)weight->rows, STRIP);
 }
 
-/* What one output takes. */
-size_t panels_row_bytes(const struct tensor *weight);
+size_t panels_strip_bytes(const struct tensor *weight);
 
-static inline size_t panels_strip_bytes(const struct tensor *weight)
-{
-    return STRIP * panels_row_bytes(weight);
-}
-
-static inline struct strip panels_strip(const struct tensor *weight, const uint8_t *packed, uint32_t strip)
-{
-    size_t panel_bytes = PANEL * panels_row_bytes(weight);
-    return (struct strip){weight->type, weight->columns, panel_bytes, packed + strip * panels_strip_bytes(weight)};
-}
-
-/* Fills one strip of `packed`, which is zeroed and holds all of the weight's strips. */
-void panels_pack(const struct tensor *weight, uint8_t *packed, uint32_t strip);
+/* Packs up to STRIP of the weight's rows, from `first_row` on, into a strip that is zeroed. */
+void panels_pack(const struct tensor *weight, uint32_t first_row, uint32_t n_rows, uint8_t *strip);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/numeric.h"
 #include "cpu/machine.h"
 
 enum {
@@ -14,18 +15,23 @@ enum {
 };
 
 struct pool {
-    struct phase *phases;
+    const struct phase *phases;
     uint32_t n_phases, n_threads;
     bool closing;
-    atomic_uint doorbell; /* counts runs */
-    atomic_uint left;     /* workers that are through with this run */
-    atomic_uint sleepers;
+    uint64_t tasks_before;                             /* in all earlier runs */
+    alignas(CACHE_LINE) atomic_uint_fast64_t doorbell; /* counts runs */
+    atomic_uint_fast64_t left;                         /* workers that are through with this run */
+    alignas(CACHE_LINE) atomic_uint_fast64_t finished; /* tasks, ever */
+    alignas(CACHE_LINE) atomic_uint sleepers;
     pthread_mutex_t lock;
     pthread_cond_t woken;
     struct worker {
+        /* The first of its run that nobody has taken, among all tasks ever. It is stale while it lies before that run.
+         */
+        alignas(CACHE_LINE) atomic_uint_fast64_t next;
         struct pool *pool;
-        pthread_t handle;
-    } workers[]; /* by thread number; the first entry is unused */
+        pthread_t handle; /* not of the first, which is the caller */
+    } workers[];
 };
 
 static _Thread_local uint32_t this_thread;
@@ -39,38 +45,59 @@ static void relax(void)
 #endif
 }
 
-static void await(struct pool *pool, const atomic_uint *counter, uint32_t target)
+static void await(struct pool *pool, const atomic_uint_fast64_t *counter, uint64_t target)
 {
     for (int spin = 0; spin < SPINS; spin++, relax())
-        if (*counter == target)
+        if (*counter >= target)
             return;
     pthread_mutex_lock(&pool->lock);
     pool->sleepers++;
-    while (*counter != target)
+    while (*counter < target)
         pthread_cond_wait(&pool->woken, &pool->lock);
     pool->sleepers--;
     pthread_mutex_unlock(&pool->lock);
 }
 
 /* The atomics are sequentially consistent, so either this sees the sleeper or the sleeper sees the new count. */
-static void advance(struct pool *pool, atomic_uint *counter, uint32_t target)
+static void advance(struct pool *pool, atomic_uint_fast64_t *counter, uint64_t by, uint64_t target)
 {
-    if (++*counter != target || pool->sleepers == 0)
+    if ((*counter += by) != target || pool->sleepers == 0)
         return;
     pthread_mutex_lock(&pool->lock);
     pthread_cond_broadcast(&pool->woken);
     pthread_mutex_unlock(&pool->lock);
 }
 
+/* Does what is left of one thread's run, and returns how many tasks that was. `first` numbers the phase's first. */
+static uint32_t take_from(struct pool *pool, uint32_t owner, const struct phase *phase, uint64_t first)
+{
+    const uint64_t start = first + DIV_UP((uint64_t)phase->n_tasks * owner, pool->n_threads);
+    const uint64_t end = first + DIV_UP((uint64_t)phase->n_tasks * (owner + 1), pool->n_threads);
+    uint32_t done = 0;
+    atomic_uint_fast64_t *next = &pool->workers[owner].next;
+    for (uint_fast64_t seen = start < end ? *next : end; MAX(seen, start) < end;) {
+        uint64_t task = MAX(seen, start);
+        if (!atomic_compare_exchange_weak(next, &seen, task + 1))
+            continue;
+        phase->run(phase->context, (uint32_t)(task - first));
+        done++;
+        seen = task + 1;
+    }
+    return done;
+}
+
 /* A phase ends when its tasks are done, not when every thread has arrived: a late thread holds nobody up. */
 static void work(struct pool *pool)
 {
-    for (struct phase *phase = pool->phases; phase < pool->phases + pool->n_phases; phase++) {
-        for (uint32_t task = phase->claimed++; task < phase->n_tasks; task = phase->claimed++) {
-            phase->run(phase->context, task);
-            advance(pool, &phase->finished, phase->n_tasks);
+    uint64_t first = pool->tasks_before;
+    for (const struct phase *phase = pool->phases; phase < pool->phases + pool->n_phases; first += phase++->n_tasks) {
+        const uint64_t end = first + phase->n_tasks;
+        for (uint32_t i = 0; i < pool->n_threads && (i == 0 || pool->finished < end); i++) {
+            uint32_t done = take_from(pool, (this_thread + i) % pool->n_threads, phase, first);
+            if (done > 0)
+                advance(pool, &pool->finished, done, end);
         }
-        await(pool, &phase->finished, phase->n_tasks);
+        await(pool, &pool->finished, end);
     }
 }
 
@@ -79,26 +106,23 @@ static void *serve(void *argument)
     const struct worker *worker = argument;
     struct pool *pool = worker->pool;
     this_thread = (uint32_t)(worker - pool->workers);
-    for (uint32_t run = 1;; run++) {
+    for (uint64_t run = 1;; run++) {
         await(pool, &pool->doorbell, run);
         if (pool->closing)
             return NULL;
         work(pool);
-        advance(pool, &pool->left, pool->n_threads - 1);
+        advance(pool, &pool->left, 1, pool->n_threads - 1);
     }
 }
 
 static void ring(struct pool *pool)
 {
-    advance(pool, &pool->doorbell, pool->doorbell + 1);
+    advance(pool, &pool->doorbell, 1, pool->doorbell + 1);
 }
 
-void pool_run(struct pool *pool, struct phase *phases, uint32_t n_phases)
+void pool_run(struct pool *pool, const struct phase *phases, uint32_t n_phases)
 {
-    for (uint32_t i = 0; i < n_phases; i++) {
-        atomic_store_explicit(&phases[i].claimed, 0, memory_order_relaxed);
-        atomic_store_explicit(&phases[i].finished, 0, memory_order_relaxed);
-    }
+    pool->tasks_before = pool->finished;
     pool->phases = phases;
     pool->n_phases = n_phases;
     pool->left = 0;
@@ -131,9 +155,11 @@ ingot_status pool_create(uint32_t threads, struct pool **pool, ingot_error *err)
         return FAIL(err, INGOT_BAD_ARGUMENT, "%u threads were asked for, and the most is %d", threads, MAX_THREADS);
     if (threads == 0)
         threads = machine_cores();
-    struct pool *created = calloc(1, sizeof *created + threads * sizeof(struct worker));
+    size_t bytes = sizeof(struct pool) + threads * sizeof(struct worker);
+    struct pool *created = aligned_alloc(CACHE_LINE, bytes);
     if (!created)
         return FAIL_NO_MEMORY(err);
+    memset(created, 0, bytes);
     created->n_threads = 1;
     pthread_mutex_init(&created->lock, NULL);
     pthread_cond_init(&created->woken, NULL);

@@ -4,18 +4,14 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 
-#include "ingot.h"
+#include "cpu/region.h"
 
-enum { CACHE_LINE = 64 };
-
-/* Tasks that may run in any order, once every task of the phase before has finished. */
+/* Tasks that may run in any order, once every task of the phase before has finished. Each thread starts on a run of
+ * neighbours, so that it reads on through memory, and then helps the others with theirs. */
 struct phase {
     void (*run)(const void *context, uint32_t task);
     const void *context;
     uint32_t n_tasks;
-    /* The pool's own. Apart, so that threads which watch the second do not slow those that take from the first. */
-    alignas(CACHE_LINE) atomic_uint claimed;
-    alignas(CACHE_LINE) atomic_uint finished;
 };
 
 struct pool;
@@ -29,4 +25,4 @@ uint32_t pool_threads(const struct pool *pool);
 uint32_t pool_thread(void);
 
 /* Returns when all is done. One caller at a time. */
-void pool_run(struct pool *pool, struct phase *phases, uint32_t n_phases);
+void pool_run(struct pool *pool, const struct phase *phases, uint32_t n_phases);

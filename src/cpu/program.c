@@ -3,161 +3,15 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "cpu/attention.h"
 #include "cpu/experts.h"
 #include "cpu/machine.h"
+#include "cpu/matmul.h"
 #include "cpu/recurrent.h"
-#include "cpu/tasks.h"
-
-/* ---- Stages ---- */
-
-static void add_stage(struct program *program, const struct work *work, const struct op *op, const struct row_set *rows)
-{
-    program->stages[program->n_stages++] = (struct stage){.work = work, .program = program, .op = op, .rows = rows};
-}
-
-/* What the stages so far have left in scratch. Ops that follow each other on one input share its preparing. */
-struct prepared {
-    const struct rope *turned;
-    int quantised, grouped;    /* buffers */
-    const struct op *gathered; /* the picks' inputs are this op's */
-};
-
-static void prepare_experts(struct program *program, const struct op *op, const struct row_set *rows,
-                            struct prepared *ready)
-{
-    const struct op *last = ready->gathered;
-    bool has_new_route = op->in[1] != ready->grouped;
-    if (has_new_route)
-        add_stage(program, &group_work, op, rows);
-    if (has_new_route || !last || last->kind != op->kind || last->in[0] != op->in[0] ||
-        has_quantised_weight(last) != has_quantised_weight(op))
-        add_stage(program, &gather_work, op, rows);
-    ready->grouped = op->in[1];
-    ready->gathered = op;
-}
-
-static void prepare(struct program *program, const struct op *op, const struct row_set *rows, struct prepared *ready)
-{
-    if (op->kind == OP_ROPE && op->rope != ready->turned) {
-        add_stage(program, &turns_work, op, rows);
-        ready->turned = op->rope;
-    }
-    if (has_quantised_input(op) && op->in[0] != ready->quantised) {
-        add_stage(program, &quantise_work, op, rows);
-        ready->quantised = op->in[0];
-    }
-    if (has_experts(op))
-        prepare_experts(program, op, rows, ready);
-}
-
-static void add_ops(struct program *program, const struct op *ops, uint32_t n_ops, const struct row_set *rows)
-{
-    struct prepared ready = {.quantised = NO_BUFFER, .grouped = NO_BUFFER};
-    for (const struct op *op = ops; op < ops + n_ops; op++) {
-        prepare(program, op, rows, &ready);
-        add_stage(program, op_work[op->kind], op, rows);
-        if (op->kind == OP_FROM_EXPERTS)
-            add_stage(program, &mix_work, op, rows);
-        if (op->out == ready.quantised)
-            ready.quantised = NO_BUFFER;
-        if (op->out == ready.grouped)
-            ready.grouped = NO_BUFFER;
-        if (ready.gathered && op->out == ready.gathered->in[0])
-            ready.gathered = NULL;
-    }
-}
-
-static ingot_status make_stages(struct program *program, const struct plan *plan, ingot_error *err)
-{
-    size_t most_stages = 4 * (size_t)plan->n_ops + 2;
-    if (!(program->stages = calloc(most_stages, sizeof *program->stages)))
-        return FAIL_NO_MEMORY(err);
-    const struct row_set *body = &program->activations.body, *head = &program->activations.head;
-    add_ops(program, plan->ops, plan->first_head_op, body);
-    add_stage(program, &enter_head_work, NULL, head);
-    add_ops(program, plan->ops + plan->first_head_op, plan->n_ops - plan->first_head_op, head);
-    add_stage(program, &return_work, NULL, head);
-    return region_reserve(&program->phases, most_stages, sizeof(struct phase), "the plan", err);
-}
-
-static void run_task(const void *context, uint32_t task)
-{
-    const struct stage *stage = context;
-    stage->work->run(stage, task);
-}
-
-/* From a thread's first task in a stage to the end of its last; zero if it took none. */
-struct interval {
-    double start, end;
-};
-
-static void run_logged_task(const void *context, uint32_t task)
-{
-    const struct stage *stage = context;
-    const struct program *program = stage->program;
-    struct interval *logged = &program->log[(size_t)pool_thread() * program->n_stages + (stage - program->stages)];
-    if (logged->start == 0)
-        logged->start = machine_seconds();
-    run_task(stage, task);
-    logged->end = machine_seconds();
-}
-
-static void run_stages(const struct program *program, struct pool *pool, const struct stage *stages, uint32_t n_stages)
-{
-    struct phase *phases = program->phases.data;
-    for (uint32_t i = 0; i < n_stages; i++) {
-        phases[i].run = program->log ? run_logged_task : run_task;
-        phases[i].context = &stages[i];
-        phases[i].n_tasks = stages[i].rows->count > 0 ? stages[i].work->count_tasks(&stages[i]) : 0;
-    }
-    pool_run(pool, phases, n_stages);
-}
+#include "cpu/stages.h"
+#include "cpu/weights.h"
 
 /* ---- Loading ---- */
-
-/* Of the stage that does an op's own work. The embeddings are read where they lie. */
-static size_t weight_bytes(const struct stage *stage)
-{
-    const struct op *op = stage->op;
-    if (!op || stage->work != op_work[op->kind] || !op->weight || op->kind == OP_EMBED)
-        return 0;
-    if (op->kind == OP_MATMUL)
-        return panels_strips(op->weight) * panels_strip_bytes(op->weight);
-    if (has_experts(op))
-        return (size_t)op->routing->experts * expert_strips(op) * panels_strip_bytes(op->weight);
-    return op->weight->rows * padded_columns(op->weight) * sizeof(float);
-}
-
-static void load_stage(const struct program *program, struct pool *pool, const struct stage *stage)
-{
-    const struct op *op = stage->op;
-    const struct row_set once = {.count = 1}; /* a stage with no rows is skipped */
-    if (op->kind == OP_MATMUL || has_experts(op)) {
-        const struct work *pack = has_experts(op) ? &pack_experts_work : &pack_work;
-        run_stages(program, pool, &(struct stage){pack, program, op, &once, stage->weights}, 1);
-        return;
-    }
-    for (uint32_t row = 0; row < op->weight->rows; row++)
-        tensor_row_to_float(op->weight, row, (float *)stage->weights + row * padded_columns(op->weight));
-}
-
-static ingot_status load_weights(struct program *program, struct pool *pool, ingot_error *err)
-{
-    struct stage *stages = program->stages, *end = stages + program->n_stages;
-    size_t bytes = 0;
-    for (const struct stage *stage = stages; stage < end; stage++)
-        bytes += weight_bytes(stage);
-    TRY(region_reserve(&program->weights, bytes, 1, "the weights", err));
-    region_prefer_huge_pages(&program->weights);
-
-    uint8_t *next = program->weights.data;
-    for (struct stage *stage = stages; stage < end; next += weight_bytes(stage++)) {
-        stage->weights = next;
-        if (weight_bytes(stage) > 0)
-            load_stage(program, pool, stage);
-    }
-    return INGOT_OK;
-}
 
 static ingot_status make_caches(struct program *program, const struct plan *plan, uint32_t blocks, ingot_error *err)
 {
@@ -172,39 +26,30 @@ static ingot_status make_caches(struct program *program, const struct plan *plan
     return INGOT_OK;
 }
 
-static ingot_status make_scratch(struct program *program, const struct plan *plan, uint32_t rows, uint32_t threads,
-                                 ingot_error *err)
+static ingot_status make_scratch(struct program *program, const struct plan *plan, uint32_t rows, ingot_error *err)
 {
-    size_t blocks = 0, pairs = 0, group = 0;
-    for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++) {
-        if (has_quantised_input(op))
-            blocks = MAX(blocks, op->weight->columns / QUANT_BLOCK);
+    for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++)
         if (op->kind == OP_ROPE)
-            pairs = MAX(pairs, op->rope->turned / 2);
-        if (op->kind == OP_ATTENTION)
-            group = MAX(group, group_size(plan, op));
-    }
-    program->queries_per_thread = BUNDLE_ROWS * group;
+            program->most_turned = MAX(program->most_turned, ROUND_UP(op->rope->turned, STRIP));
     program->bundles = calloc(rows, sizeof *program->bundles);
     program->runs = calloc(rows, sizeof *program->runs);
     if (!program->bundles || !program->runs)
         return FAIL_NO_MEMORY(err);
-    TRY(region_reserve(&program->input_blocks, rows * blocks, sizeof(struct input_block), "scratch", err));
-    TRY(region_reserve(&program->turns, rows * pairs, sizeof(struct turn), "scratch", err));
-    return region_reserve(&program->queries, threads * program->queries_per_thread, sizeof(struct query), "scratch",
-                          err);
+    return region_reserve(&program->turns, rows, 2 * program->most_turned * sizeof(float), "scratch", err);
 }
 
 ingot_status program_load(struct program *program, struct pool *pool, const struct plan *plan,
                           const struct capacity *capacity, ingot_error *err)
 {
     TRY(activations_create(&program->activations, plan, capacity->rows, err));
+    TRY(prepared_create(program, plan, capacity->rows, err));
     TRY(make_caches(program, plan, capacity->blocks, err));
+    TRY(attention_create(&program->attention, plan, capacity, pool_threads(pool), err));
     TRY(recurrent_create(&program->states, plan, capacity->slots, err));
-    TRY(picks_create(&program->picks, plan, capacity->rows, err));
-    TRY(make_scratch(program, plan, capacity->rows, pool_threads(pool), err));
-    TRY(make_stages(program, plan, err));
-    return load_weights(program, pool, err);
+    TRY(picks_create(program, plan, capacity->rows, err));
+    TRY(make_scratch(program, plan, capacity->rows, err));
+    TRY(stages_create(program, plan, err));
+    return weights_load(program, pool, err);
 }
 
 void program_destroy(struct program *program)
@@ -212,20 +57,80 @@ void program_destroy(struct program *program)
     for (uint32_t i = 0; program->caches && i < program->activations.plan->n_caches; i++)
         region_release(&program->caches[i].memory);
     region_release(&program->weights);
-    region_release(&program->phases);
-    region_release(&program->input_blocks);
     region_release(&program->turns);
-    region_release(&program->queries);
     free(program->caches);
     free(program->stages);
+    free(program->chains);
+    free(program->phases);
     free(program->bundles);
     free(program->runs);
     picks_destroy(&program->picks);
     states_destroy(&program->states);
+    attention_destroy(&program->attention);
+    prepared_destroy(program);
     activations_destroy(&program->activations);
 }
 
 /* ---- A step ---- */
+
+/* A narrower stage has its strips spread over the chain's tasks. Those of one width fall together. */
+static void run_strips(const struct chain *chain, const struct stage *stage, uint32_t task)
+{
+    const uint64_t columns = width(stage), strips = DIV_UP(columns, STRIP), strip = task * strips / chain->strips;
+    if ((task + 1) * strips / chain->strips == strip)
+        return;
+    if (stage->work->on_strip)
+        stage->work->on_strip(stage, strip);
+    for (uint32_t row = 0; stage->work->on_columns && row < stage->rows->count; row++)
+        stage->work->on_columns(stage, row, strip * STRIP, MIN(columns - strip * STRIP, STRIP));
+}
+
+static void run_stage(const struct chain *chain, const struct stage *stage, uint32_t task)
+{
+    const struct work *work = stage->work;
+    if (chain->split == BY_STRIP)
+        run_strips(chain, stage, task);
+    else if (work->on_columns)
+        work->on_columns(stage, task, 0, width(stage));
+    else
+        (work->on_row ? work->on_row : work->on_task)(stage, task);
+}
+
+static void run_chain(const void *context, uint32_t task)
+{
+    const struct chain *chain = context;
+    for (const struct stage *stage = chain->first; stage < chain->end; stage++)
+        run_stage(chain, stage, task);
+}
+
+/* When a thread first came to a stage, or zero, and how long it has spent there. */
+struct interval {
+    double start, seconds;
+};
+
+static void run_logged_chain(const void *context, uint32_t task)
+{
+    const struct chain *chain = context;
+    const struct program *program = chain->first->program;
+    struct interval *log = &program->log[(size_t)pool_thread() * program->n_stages];
+    double now = machine_seconds();
+    for (const struct stage *stage = chain->first; stage < chain->end; stage++) {
+        struct interval *logged = &log[stage - program->stages];
+        double start = now;
+        run_stage(chain, stage, task);
+        now = machine_seconds();
+        logged->start = logged->start == 0 ? start : logged->start;
+        logged->seconds += now - start;
+    }
+}
+
+static uint32_t count_tasks(const struct chain *chain)
+{
+    const struct stage *first = chain->first;
+    if (first->rows->count == 0 || chain->split == BY_ROW)
+        return first->rows->count;
+    return chain->split == BY_STRIP ? chain->strips : first->work->count_tasks(first);
+}
 
 static uint32_t bundle_rows(const struct step *step, uint32_t most_rows, struct bundle *bundles)
 {
@@ -243,28 +148,40 @@ static uint32_t bundle_rows(const struct step *step, uint32_t most_rows, struct 
 void program_step(struct program *program, struct pool *pool, const struct step *step)
 {
     activations_begin_step(&program->activations, step);
+    attention_begin_step(&program->attention, step);
     program->n_bundles = bundle_rows(step, BUNDLE_ROWS, program->bundles);
     program->n_runs = bundle_rows(step, step->n_rows, program->runs);
     program->logits = step->logits;
-    run_stages(program, pool, program->stages, program->n_stages);
+    for (uint32_t i = 0; i < program->n_chains; i++)
+        program->phases[i] = (struct phase){program->log ? run_logged_chain : run_chain, &program->chains[i],
+                                            count_tasks(&program->chains[i])};
+    pool_run(pool, program->phases, program->n_chains);
+}
+
+/* A chain's stages take turns, so each one's time is put in one piece, after that of the one before. */
+static void report_thread(const struct program *program, uint32_t thread, double origin, span_handler *handle,
+                          void *context)
+{
+    double end = origin;
+    for (uint32_t i = 0; i < program->n_stages; i++) {
+        struct interval logged = program->log[(size_t)thread * program->n_stages + i];
+        if (logged.start == 0)
+            continue;
+        double start = MAX(logged.start, end);
+        end = start + logged.seconds;
+        handle(context, &(struct op_span){program->stages[i].op, thread, .start = start - origin, .end = end - origin});
+    }
 }
 
 ingot_status program_profile(struct program *program, struct pool *pool, const struct step *step, span_handler *handle,
                              void *context, ingot_error *err)
 {
-    size_t n_intervals = (size_t)pool_threads(pool) * program->n_stages;
-    if (!(program->log = calloc(n_intervals, sizeof *program->log)))
+    if (!(program->log = calloc((size_t)pool_threads(pool) * program->n_stages, sizeof *program->log)))
         return FAIL_NO_MEMORY(err);
     double start = machine_seconds();
     program_step(program, pool, step);
-    for (size_t i = 0; i < n_intervals; i++) {
-        struct interval logged = program->log[i];
-        if (logged.start != 0)
-            handle(context, &(struct op_span){.op = program->stages[i % program->n_stages].op,
-                                              .worker = (uint32_t)(i / program->n_stages),
-                                              .start = logged.start - start,
-                                              .end = logged.end - start});
-    }
+    for (uint32_t thread = 0; thread < pool_threads(pool); thread++)
+        report_thread(program, thread, start, handle, context);
     free(program->log);
     program->log = NULL;
     return INGOT_OK;

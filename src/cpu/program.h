@@ -1,4 +1,4 @@
-/* A plan made ready for the threads: packed weights, caches, and a phase for each stage of the work. */
+/* A plan made ready for the threads: packed weights, caches, and phases of stages. */
 #pragma once
 
 #include "cpu/kernels/kernels.h"
@@ -10,11 +10,7 @@ struct bundle {
     uint32_t first, count;
 };
 
-enum {
-    BUNDLE_ROWS = 8,
-    BATCH_ROWS =
-        128, /* of a matmul: enough to hide the reading of weights, and few enough for inputs to stay in cache */
-};
+enum { BUNDLE_ROWS = 12 }; /* whole tiles, whatever the size of a group of heads */
 
 /* A step's picks, each one expert of one row's route, sorted by expert. */
 struct picks {
@@ -24,16 +20,28 @@ struct picks {
     struct expert_group {
         uint32_t expert, first, count;
     } * groups;            /* [experts]: those that were picked, and then counts of 0 */
-    struct region inputs;  /* [picks]: floats or input blocks */
+    struct region inputs;  /* [picks], in the form that the experts take */
     struct region outputs; /* floats [picks][outputs in whole strips] */
+};
+
+struct attention_scratch {
+    struct region queries; /* [threads][queries_per_thread] */
+    struct region totals;  /* the same, of struct attended */
+    size_t queries_per_thread;
+    struct region parts;   /* of a step that is split: floats [rows][kv_heads][spans][group][max, sum and output] */
+    struct region arrived; /* atomic_uint [bundles][kv_heads]: the spans that are done */
+    uint32_t spans;        /* of the step's longest row if it is split, and otherwise 1 */
 };
 
 struct stage;
 
-/* One kind of work, and how it is split. */
+/* One kind of work. It has one of the first four, which says how it is split. */
 struct work {
-    void (*run)(const struct stage *stage, uint32_t task);
-    uint32_t (*count_tasks)(const struct stage *stage);
+    void (*on_row)(const struct stage *stage, uint32_t row);
+    void (*on_strip)(const struct stage *stage, uint32_t strip); /* of every row, whose input it reads whole */
+    void (*on_columns)(const struct stage *stage, uint32_t row, uint32_t first, uint32_t count); /* either way */
+    void (*on_task)(const struct stage *stage, uint32_t task);
+    uint32_t (*count_tasks)(const struct stage *stage); /* for on_task */
 };
 
 struct stage {
@@ -41,7 +49,15 @@ struct stage {
     const struct program *program;
     const struct op *op; /* NULL for the stages that are the step's own */
     const struct row_set *rows;
-    uint8_t *weights; /* panels, or else floats whose rows are padded to whole strips */
+    int buffer;       /* that it writes, prepares or returns */
+    uint8_t *weights; /* strips, or else floats whose rows are padded to whole strips */
+};
+
+/* Stages that one task takes through in order, with no wait between them. */
+struct chain {
+    const struct stage *first, *end;
+    enum split { BY_ROW, BY_STRIP, BY_TASK } split;
+    uint32_t strips; /* of its widest stage */
 };
 
 struct program {
@@ -52,14 +68,15 @@ struct program {
     struct region weights;
 
     struct stage *stages;
-    struct region phases; /* one for each stage */
-    uint32_t n_stages;
+    struct chain *chains;
+    struct phase *phases; /* one for each chain */
+    uint32_t n_stages, n_chains;
 
     /* Scratch that one stage prepares for those after it. */
-    struct region input_blocks; /* [rows][columns / QUANT_BLOCK] */
-    struct region turns;        /* [rows][turned / 2] */
-    struct region queries;      /* [threads][queries_per_thread] */
-    size_t queries_per_thread;
+    struct region *prepared; /* [buffers][INPUT_FORM_COUNT]: a buffer's rows in the forms that matmuls take them in */
+    struct region turns;     /* floats [rows][2][most_turned] */
+    size_t most_turned;
+    struct attention_scratch attention;
     struct picks picks;
 
     /* The current step. */
@@ -76,3 +93,25 @@ void program_step(struct program *program, struct pool *pool, const struct step 
 ingot_status program_profile(struct program *program, struct pool *pool, const struct step *step, span_handler *handle,
                              void *context, ingot_error *err);
 void program_destroy(struct program *program);
+
+/* ---- For the work of a stage ---- */
+
+static inline const float *input(const struct stage *stage, int index, uint32_t row)
+{
+    return activations_row(&stage->program->activations, stage->op->in[index], row);
+}
+
+static inline float *output(const struct stage *stage, uint32_t row)
+{
+    return activations_row(&stage->program->activations, stage->buffer, row);
+}
+
+static inline uint32_t width(const struct stage *stage)
+{
+    return activations_width(&stage->program->activations, stage->buffer);
+}
+
+static inline size_t padded_columns(const struct tensor *weight)
+{
+    return ROUND_UP((size_t)weight->columns, STRIP);
+}

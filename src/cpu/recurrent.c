@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "cpu/scalars.h"
-#include "cpu/tasks.h"
 
 enum { BAND = 8 * STRIP }; /* the columns of a convolution in one task */
 
@@ -111,5 +110,5 @@ static void delta_rule(const struct stage *stage, uint32_t task)
     }
 }
 
-const struct work convolution_work = {convolution, by_run_and_band};
-const struct work delta_rule_work = {delta_rule, by_run_and_value_head};
+const struct work convolution_work = {.on_task = convolution, by_run_and_band};
+const struct work delta_rule_work = {.on_task = delta_rule, by_run_and_value_head};

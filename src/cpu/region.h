@@ -1,7 +1,10 @@
 /* Zeroed, page-aligned memory that costs nothing until it is touched. */
 #pragma once
 
+#include "base/numeric.h"
 #include "ingot.h"
+
+enum { CACHE_LINE = 64 };
 
 struct region {
     void *data;
@@ -15,3 +18,9 @@ ingot_status region_reserve(struct region *region, size_t count, size_t size, co
 void region_prefer_huge_pages(const struct region *region);
 
 void region_release(struct region *region); /* also one that was never reserved */
+
+/* An odd number of lines, so that a column of many rows does not crowd a few sets of the cache. */
+static inline size_t spread_stride(size_t row_bytes)
+{
+    return (DIV_UP(row_bytes, CACHE_LINE) | 1) * CACHE_LINE;
+}

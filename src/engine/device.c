@@ -36,6 +36,9 @@ static bool is_named(const struct device_kind *kind, const char *name)
     if (strncmp(name, kind->name, length) != 0)
         return false;
     const char *rest = name + length;
+    for (size_t i = 0; kind->backend == &cpu_backend && rest[0] == ':' && instruction_set_at(i); i++)
+        if (strcmp(rest + 1, instruction_set_at(i)) == 0)
+            return true;
     if (kind->is_numbered && rest[0] == ':' && rest[1])
         rest += 1 + strspn(rest + 1, "0123456789");
     return *rest == '\0';

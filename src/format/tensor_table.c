@@ -74,6 +74,11 @@ ingot_status tensor_table_add(struct arena *arena, struct tensor_table *table, c
         return FAIL_NO_MEMORY(err);
     table->tensors[table->count++] = tensor;
     table->stamp = hash_bytes(table->stamp, &file->stamp, sizeof file->stamp);
+    if (table->n_mappings > 0 && table->mappings[table->n_mappings - 1].bytes == file->content.bytes)
+        return INGOT_OK;
+    if (!(table->mappings = arena_grow(arena, table->mappings, table->n_mappings, sizeof *table->mappings)))
+        return FAIL_NO_MEMORY(err);
+    table->mappings[table->n_mappings++] = file->content;
     return INGOT_OK;
 }
 

@@ -12,6 +12,8 @@ struct tensor_table {
     struct tensor *tensors;
     size_t count;
     uint64_t stamp; /* of all their files */
+    struct span *mappings;
+    size_t n_mappings;
 
     /* Those of a type or shape that Ingot cannot hold. They are no fault unless the model asks for one. */
     struct unreadable_tensor *unreadable;

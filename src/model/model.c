@@ -33,6 +33,8 @@ static ingot_status note_origin(const struct source *source, struct plan *plan, 
     const char *path = source->format == SOURCE_GGUF ? source->gguf.file.path : source->path; /* the first part */
     plan->origin = arena_format(source->arena, "%s", realpath(path, real_path) ? real_path : path);
     plan->stamp = source->table.stamp;
+    plan->mappings = source->table.mappings;
+    plan->n_mappings = source->table.n_mappings;
     return plan->origin ? INGOT_OK : FAIL_NO_MEMORY(err);
 }
 

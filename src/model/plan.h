@@ -1,6 +1,7 @@
 /* A plan: a model as a flat list of ops over named buffers. Back ends see nothing else of a model. */
 #pragma once
 
+#include "base/span.h"
 #include "format/tensor.h"
 #include "ingot.h"
 
@@ -91,6 +92,8 @@ struct plan {
     int logits;             /* the buffer that a step returns */
     const char *origin;     /* the model's real path; NULL if the tensors come from no file */
     uint64_t stamp;         /* changes whenever a file of theirs does */
+    const struct span *mappings; /* those files, for a back end that has copied the weights to let go of */
+    size_t n_mappings;
 };
 
 const char *op_name(enum op_kind kind);

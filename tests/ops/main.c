@@ -1,5 +1,5 @@
-/* test_ops BACKEND [PATTERN]: holds a back end to fp64 on every case, or on those that match, as in 'matmul_*'.
- * On sim, INGOT_TEST_SEED seeds the hazard checks. */
+/* test_ops BACKEND[:VARIANT] [PATTERN]: holds a back end to fp64 on every case, or on those that match, as in
+ * 'matmul_*'. On sim, INGOT_TEST_SEED seeds the hazard checks. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -23,9 +23,6 @@ static const struct subject {
 } subjects[] = {
     {&ref_backend, ref_tolerances, false, NULL},
     {&cpu_backend, cpu_tolerances, false, NULL},
-    {&cpu_avx512_backend, cpu_tolerances, false, NULL},
-    {&cpu_avx2_backend, cpu_tolerances, false, NULL},
-    {&cpu_portable_backend, cpu_tolerances, false, NULL},
     {&sim_backend, tensix_tolerances, true, NULL},
     {&ttsim_backend, tensix_tolerances, true, "TT_METAL_SIMULATOR"},
 };
@@ -85,11 +82,16 @@ static bool is_absent(void)
 
 int main(int argc, char **argv)
 {
+    char *colon = argc > 1 ? strchr(argv[1], ':') : NULL;
+    if (colon) {
+        *colon = '\0';
+        options.variant = colon + 1;
+    }
     for (size_t i = 0; argc > 1 && i < COUNT_OF(subjects); i++)
         if (strcmp(argv[1], subjects[i].backend->name) == 0)
             subject = &subjects[i];
     if (!subject || argc > 3) {
-        fputs("usage: test_ops BACKEND [PATTERN]\nback ends:", stderr);
+        fputs("usage: test_ops BACKEND[:VARIANT] [PATTERN]\nback ends:", stderr);
         for (size_t i = 0; i < COUNT_OF(subjects); i++)
             fprintf(stderr, " %s", subjects[i].backend->name);
         fputs("\n", stderr);

@@ -1,47 +1,21 @@
-/* AVX2 with FMA and F16C: 16 registers of 8 lanes. */
-#include <immintrin.h>
+/* AVX2, whose products of bytes come in pairs that saturate at 16 bits. */
+enum { DOT_KEEPS_BIAS = 0, DOT_IN_PAIRS = 1 };
+#define WIDEN_PAIRS(pairs) (ints) _mm256_madd_epi16((__m256i)(pairs), _mm256_set1_epi16(1))
 
-enum { LANES = 8, TILE_VECTORS = 2, FLOAT_ROWS = 6, QUANT_ROWS = 3, DOT_BYTES_BIAS = 0 };
+#include "cpu/kernels/avx2.h"
 
-#include "cpu/kernels/body/table.h"
-
-INLINE floats multiply_add(floats a, floats b, floats sum)
+INLINE ints dot(enum levels levels, ints sum, words weights, const int8_t *codes, int word)
 {
-    return _mm256_fmadd_ps(a, b, sum);
+    __m256i magnitudes = (__m256i)weights, inputs = (__m256i)splat_word(codes, word);
+    if (levels == LEVELS_WHOLE) { /* too large with their bias, so it comes off and each hands its sign to the code */
+        __m256i unbiased = _mm256_sub_epi8(magnitudes, _mm256_set1_epi8((char)Q8_0_BIAS));
+        magnitudes = _mm256_abs_epi8(unbiased);
+        inputs = _mm256_sign_epi8(inputs, unbiased);
+    }
+    __m256i pairs = _mm256_maddubs_epi16(magnitudes, inputs);
+    __m256i total = levels == LEVELS_TINY ? _mm256_add_epi16((__m256i)sum, pairs) : (__m256i)(sum + WIDEN_PAIRS(pairs));
+    __asm__("" : "+x"(total)); /* or GCC puts the additions off, and spills every product */
+    return (ints)total;
 }
 
-INLINE floats load_f16(const void *from)
-{
-    return _mm256_cvtph_ps(_mm_loadu_si128(from));
-}
-
-INLINE floats load_bf16(const void *from)
-{
-    return (floats)((words)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)) << 16);
-}
-
-/* Pairs of products pass through 16 bits and saturate there, so no weight may be above 128. */
-INLINE ints dot_small(ints sum, __m256i weights, __m256i codes)
-{
-    return sum + (ints)_mm256_madd_epi16(_mm256_maddubs_epi16(weights, codes), _mm256_set1_epi16(1));
-}
-
-/* So the bias comes off, and each weight hands its sign to the code. */
-INLINE ints dot_bytes(ints sum, words weights, int32_t codes)
-{
-    __m256i unbiased = _mm256_sub_epi8((__m256i)weights, _mm256_set1_epi8((char)Q8_0_BIAS));
-    return dot_small(sum, _mm256_abs_epi8(unbiased), _mm256_sign_epi8(_mm256_set1_epi32(codes), unbiased));
-}
-
-INLINE ints dot_narrow(ints sum, words weights, int32_t codes)
-{
-    return dot_small(sum, (__m256i)weights, _mm256_set1_epi32(codes));
-}
-
-INLINE words look_up(const int8_t table[16], words indices)
-{
-    return (words)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)table)),
-                                      (__m256i)indices);
-}
-
-const struct kernels avx2_kernels = KERNEL_TABLE("AVX2");
+const struct kernels avx2_kernels = KERNEL_TABLE("AVX2", false, multiply);

@@ -5,29 +5,57 @@
 
 enum { MAX_HEAD_SIZE = 512, MAX_TAPS = 16 };
 
+/* How a matmul wants its inputs. */
+enum input_form {
+    INPUT_FLOATS,
+    INPUT_BLOCKS, /* for quantised weights */
+    INPUT_BF16,   /* for BF16 weights, where the processor multiplies those; zeros fill the last STRIP */
+    INPUT_FORM_COUNT,
+};
+
 /* 32 inputs of a quantised matmul: input[i] is about scale * codes[i], and no code is -128. */
 struct input_block {
     int8_t codes[QUANT_BLOCK];
     float scale;
-    int16_t negated_sum;        /* of the codes: times the weights' bias, it takes that bias out of a dot product */
-    int16_t negated_first_half; /* the same of the first 16 */
+    /* -Q8_0_BIAS times the sum of the codes, and of the first 16: it takes the weights' bias out of a dot product. */
+    int32_t correction, first_half_correction;
 };
 
-/* out[row][0..STRIP) = inputs[row] times the strip. */
+/* out[row][0..STRIP) = inputs[row] times a strip. */
 struct product {
-    struct strip strip;
-    uint32_t n_rows;
-    const void *inputs; /* floats, or input blocks if the strip is quantised */
+    enum weight_type type;
+    enum input_form form;
+    uint32_t depth, n_rows; /* neither is 0 */
+    const void *strip, *inputs;
     float *out;
     size_t input_stride, out_stride; /* in bytes */
+    bool adds;                       /* to what `out` holds */
+    const void *ahead;               /* for floats: what to fetch meanwhile, if not what follows the strip */
 };
 
-/* One head of one row, part of the way through the cache. Its result is output / sum. */
+/* A softmax over some positions, for one head of one row. Its result is output / sum. */
+struct attended {
+    _Alignas(64) float output[MAX_HEAD_SIZE];
+    float max, sum;
+};
+
 struct query {
     _Alignas(64) float vector[MAX_HEAD_SIZE]; /* already scaled */
-    float output[MAX_HEAD_SIZE];
-    float scores[BLOCK_POSITIONS], partial[STRIP]; /* scratch */
-    float max, sum, rescale;
+    float scores[BLOCK_POSITIONS];            /* scratch */
+    struct attended so_far;
+    uint32_t length; /* of its context */
+};
+
+/* Queries, in order of length, and a block that each of them sees some of. */
+struct visit {
+    struct query *queries;
+    uint32_t n_queries, first_position;
+    struct kv_block block, next; /* the next is only fetched */
+};
+
+/* RoPE's turns of one row: [pairs] of each for ROPE_HALVES, and for ROPE_ADJACENT [2 * pairs], the sines with signs. */
+struct turns {
+    float *cosines, *sines;
 };
 
 /* One head of the delta rule, for one row. Its state is [value_size in whole strips][key_size][STRIP]. */
@@ -41,13 +69,16 @@ struct delta_step {
 };
 
 /* The kernels on rows may read and write on to the next multiple of STRIP; nothing there affects a result. Those that
- * may be given one head of a row, rms_norm and delta_rule, do not. */
+ * may be given one head of a row, do not. */
 struct kernels {
     const char *name;
+    bool multiplies_bf16;
     void (*multiply)(const struct product *product);
-    void (*quantise)(const float *values, struct input_block *blocks, uint32_t count);
-    /* Takes the first `live` positions of a block into each query's running softmax. */
-    void (*attend)(struct query *queries, uint32_t n_queries, struct kv_block block, uint32_t live);
+    void (*prepare[INPUT_FORM_COUNT])(const float *values, void *inputs, uint32_t count);
+    /* `slot` is a position within the block. */
+    void (*store_position)(struct kv_block block, uint32_t slot, const float *key, const float *value);
+    void (*attend)(const struct visit *visit);
+    void (*rope)(const struct rope *rope, struct turns turns, const float *a, float *out, uint32_t count);
     void (*rms_norm)(const float *a, const float *weight, float epsilon, float *out, uint32_t count);
     void (*add)(const float *a, const float *b, float *out, uint32_t count);
     void (*swiglu)(const float *a, const float *b, float *out, uint32_t count);
@@ -62,9 +93,5 @@ struct kernels {
     uint32_t (*read)(const uint8_t *data, size_t size);
 };
 
-enum instruction_set { SET_AVX512, SET_AVX2, SET_PORTABLE, SET_BEST };
-
-/* NULL if this processor lacks the set. */
-const struct kernels *kernels_for(enum instruction_set set);
-
-extern const struct kernels avx512_kernels, avx2_kernels, portable_kernels;
+/* With `name` NULL, the best that this processor has. NULL if it lacks that set. */
+const struct kernels *kernels_for(const char *name);

@@ -1,6 +1,6 @@
 /* Any little-endian processor: the compiler's own vectors, which become SSE2, NEON or scalar code. */
-enum { LANES = 4, TILE_VECTORS = 4, FLOAT_ROWS = 2, QUANT_ROWS = 2 };
-#define DOT_BYTES_BIAS Q8_0_BIAS
+enum { LANES = 4, FLOAT_ROWS = 3, FLOAT_VECTORS = 4, QUANT_ROWS = 3, QUANT_VECTORS = 2 };
+enum { DOT_KEEPS_BIAS = 1, DOT_IN_PAIRS = 0 };
 
 #include "cpu/kernels/body/table.h"
 
@@ -9,9 +9,14 @@ INLINE floats multiply_add(floats a, floats b, floats sum)
     return a * b + sum;
 }
 
-INLINE floats load_bf16(const void *from)
+INLINE floats larger(floats a, floats b)
 {
-    return (floats)(__builtin_convertvector(*(const halves *)from, words) << 16);
+    return choose(a > b, a, b);
+}
+
+INLINE halves to_f16(floats values)
+{
+    return (halves){f16_of_float(values[0]), f16_of_float(values[1]), f16_of_float(values[2]), f16_of_float(values[3])};
 }
 
 /* Moves the fields into place and corrects the exponent's bias by multiplying, which also serves subnormals. */
@@ -24,19 +29,15 @@ INLINE floats load_f16(const void *from)
 }
 
 /* A product of two bytes fits 16 bits, and every vector unit multiplies those. */
-INLINE ints dot_bytes(ints sum, words weights, int32_t codes)
+INLINE ints dot(enum levels levels, ints sum, words weights, const int8_t *codes, int word)
 {
+    (void)levels;
     typedef int16_t pairs VECTOR_OF(int32_t);
     typedef uint16_t unsigned_pairs VECTOR_OF(int32_t);
-    unsigned_pairs both = (unsigned_pairs)((ints){0} + codes);
+    unsigned_pairs both = (unsigned_pairs)splat_word(codes, word);
     words even = (words)((pairs)(weights & 0x00ff00ff) * ((pairs)(both << 8) >> 8));
     words odd = (words)((pairs)((unsigned_pairs)weights >> 8) * ((pairs)both >> 8));
-    return sum + ((ints)(even << 16) >> 16) + ((ints)even >> 16) + ((ints)(odd << 16) >> 16) + ((ints)odd >> 16);
-}
-
-INLINE ints dot_narrow(ints sum, words weights, int32_t codes)
-{
-    return dot_bytes(sum, weights, codes);
+    return sum + WIDEN_PAIRS(even) + WIDEN_PAIRS(odd);
 }
 
 /* Not inlined: sixteen loads at each place in an unrolled tile would take minutes to compile. */
@@ -53,4 +54,4 @@ INLINE words look_up(const int8_t table[16], words indices)
     return look_up_bytes(table, indices);
 }
 
-const struct kernels portable_kernels = KERNEL_TABLE("portable kernels");
+const struct kernels portable_kernels = KERNEL_TABLE("portable kernels", false, multiply);

@@ -3,39 +3,81 @@
 
 #include "cpu/kernels/body/multiply.h"
 
-/* Turns a block's scores into weights relative to the new maximum, and notes how much what came before must shrink. */
-static void weigh_scores(struct query *query, uint32_t live)
+/* Finite, since a row's weights of 0 for the rows after it would not tame an infinite value. */
+INLINE halves to_finite_f16(floats x)
+{
+    const float largest = 65504;
+    return to_f16(-larger(splat(-largest), -larger(splat(-largest), x)));
+}
+
+static void store_position(struct kv_block block, uint32_t slot, const float *key, const float *value)
+{
+    for (size_t first = 0; first < block.head_size; first += LANES) {
+        size_t count = MIN(block.head_size - first, LANES);
+        halves keys = to_finite_f16(load_up_to(key + first, count));
+        for (size_t i = 0; i < count; i++)
+            block.keys[(first + i) * BLOCK_POSITIONS + slot] = keys[i];
+        uint16_t *values = block.values + (first / STRIP * BLOCK_POSITIONS + slot) * STRIP + first % STRIP;
+        *(halves *)values = to_finite_f16(load_up_to(value + first, count));
+    }
+}
+
+/* Shrinks what came before to a greater maximum. */
+static void raise_max(struct attended *attended, uint32_t head_size, float max)
+{
+    float factor = expf(attended->max - max);
+    for (size_t i = 0; i < head_size; i += LANES)
+        store(attended->output + i, load(attended->output + i) * factor);
+    attended->sum *= factor;
+    attended->max = max;
+}
+
+/* Turns a block's scores into weights relative to the maximum so far. */
+INLINE void weigh_scores(struct query *query, uint32_t head_size, uint32_t live)
 {
     for (uint32_t i = live; i < BLOCK_POSITIONS; i++)
         query->scores[i] = -INFINITY; /* before the maximum, since stale keys may score anything */
-    floats largest = splat(query->max), sum = splat(0);
-    for (int i = 0; i < BLOCK_POSITIONS; i += LANES)
+    floats largest = load(query->scores), sum = splat(0);
+    UNROLLED
+    for (int i = LANES; i < BLOCK_POSITIONS; i += LANES)
         largest = larger(largest, load(query->scores + i));
     float max = largest_lane(largest);
+    if (max > query->so_far.max)
+        raise_max(&query->so_far, head_size, max);
+    UNROLLED
     for (int i = 0; i < BLOCK_POSITIONS; i += LANES) {
-        floats weights = exponential(load(query->scores + i) - max);
+        floats weights = exponential(load(query->scores + i) - query->so_far.max);
         store(query->scores + i, weights);
         sum += weights;
     }
-    query->rescale = max == query->max ? 1 : expf(query->max - max);
-    query->sum = query->sum * query->rescale + sum_of_lanes(sum);
-    query->max = max;
+    query->so_far.sum += sum_of_lanes(sum);
 }
 
-static void attend(struct query *queries, uint32_t n_queries, struct kv_block block, uint32_t live)
+static void attend(const struct visit *visit)
 {
-    const size_t stride = sizeof *queries;
-    multiply_f16(&(struct product){kv_block_keys(block), n_queries, queries->vector, queries->scores, stride, stride});
-    for (uint32_t i = 0; i < n_queries; i++)
-        weigh_scores(&queries[i], live);
-    for (uint32_t column = 0; column < block.head_size; column += STRIP) {
-        /* Stale values are not read at all: a weight of 0 would not tame an infinite one. */
-        struct strip values = kv_block_values(block, column, live);
-        multiply_f16(&(struct product){values, n_queries, queries->scores, queries->partial, stride, stride});
-        for (struct query *query = queries; query < queries + n_queries; query++)
-            for (int i = 0; i < STRIP; i += LANES) {
-                float *output = query->output + column + i;
-                store(output, multiply_add(load(output), splat(query->rescale), load(query->partial + i)));
-            }
+    struct query *queries = visit->queries;
+    const uint32_t size = visit->block.head_size;
+    struct product product = {WEIGHT_F16,
+                              INPUT_FLOATS,
+                              size,
+                              visit->n_queries,
+                              visit->block.keys,
+                              queries->vector,
+                              queries->scores,
+                              sizeof *queries,
+                              sizeof *queries,
+                              .ahead = visit->next.keys};
+    multiply_f16(&product);
+    for (uint32_t i = 0; i < visit->n_queries; i++) {
+        product.depth = MIN(queries[i].length - visit->first_position, BLOCK_POSITIONS); /* the last is the longest */
+        weigh_scores(&queries[i], size, product.depth);
+    }
+    product.inputs = queries->scores;
+    product.adds = true;
+    for (uint32_t column = 0; column < size; column += STRIP) {
+        product.strip = visit->block.values + column * BLOCK_POSITIONS;
+        product.ahead = visit->next.values + column * BLOCK_POSITIONS;
+        product.out = queries->so_far.output + column;
+        multiply_f16(&product);
     }
 }

@@ -1,237 +1,131 @@
-/* Rows times a strip, a tile of rows by vectors at a time. Each output is summed in order of depth, in its own lane,
- * so its bits do not depend on the tile's shape. */
+/* Rows times a strip: the tiles that cover it, and what each of them fetches. */
 #pragma once
 
-#include "cpu/kernels/body/unpack.h"
+#include "cpu/kernels/body/sum_blocks.h"
+#include "cpu/kernels/body/sum_floats.h"
 
-enum { MOST_ROWS = 6, MOST_VECTORS = 4, PREFETCH_BYTES = 1024 };
-_Static_assert(TILE_VECTORS *LANES % PANEL == 0, "a tile is whole panels wide");
-
-/* All but the position are constants wherever a tile is inlined. */
-struct tile {
-    enum weight_type type;
-    int rows, vectors;
-    uint32_t first_row, first_output;
+enum {
+    NEAR_BYTES = 8192,  /* how far a lone tile fetches ahead of itself */
+    WIDENING_ROWS = 24, /* from which it pays; so many make only the two tallest tiles */
+    WIDENED_DEPTH = 2 * K_BLOCK,
 };
 
-INLINE const void *tile_inputs(const struct product *product, struct tile tile, int row)
+INLINE int tallest_tile(enum weight_type type)
 {
-    return (const uint8_t *)product->inputs + (tile.first_row + row) * product->input_stride;
+    return is_quantised(type) ? QUANT_ROWS : FLOAT_ROWS;
 }
 
-INLINE const uint8_t *tile_panel(const struct product *product, struct tile tile, int vector)
+/* One row has registers to spare, and needs several sums in flight to hide their latency. */
+INLINE int tile_vectors(enum weight_type type, int rows)
 {
-    size_t panel = tile.first_output / PANEL + vector * LANES / PANEL;
-    return (const uint8_t *)product->strip.data + panel * product->strip.panel_bytes;
+    const int width = is_quantised(type) ? PANEL : STRIP;
+    return rows == 1 ? MIN(width / LANES, MOST_VECTORS) : is_quantised(type) ? QUANT_VECTORS : FLOAT_VECTORS;
 }
 
-INLINE int first_lane(int vector)
+INLINE void multiply_tile(const struct product *product, struct tile tile, struct fetch *shared)
 {
-    return vector * LANES % PANEL;
+    struct fetch fetch = *shared;
+    tile_sums sums;
+    FOR_EACH_ROW (r, tile)
+        FOR_EACH_VECTOR (v, tile)
+            sums[r][v] = product->adds ? load(tile_outputs(product, tile, r) + v * LANES) : splat(0);
+    if (tile.is_widened)
+        sum_widened(product, tile, &fetch, sums);
+    else if (is_quantised(tile.type))
+        sum_blocks(product, tile, &fetch, sums);
+    else
+        sum_floats(product, tile, &fetch, sums);
+    FOR_EACH_ROW (r, tile)
+        FOR_EACH_VECTOR (v, tile)
+            store(tile_outputs(product, tile, r) + v * LANES, sums[r][v]);
+    shared->next = fetch.next;
 }
 
-INLINE void sum_floats(const struct product *product, struct tile tile, floats sums[MOST_ROWS][MOST_VECTORS])
+/* Gives each height its own code. */
+INLINE void multiply_at_height(const struct product *product, struct tile tile, int height, struct fetch *fetch)
 {
-    size_t size = tile.type == WEIGHT_F32 ? sizeof(float) : sizeof(uint16_t);
-    for (size_t k = 0; k < product->strip.depth; k++) {
-        floats weights[MOST_VECTORS];
-        UNROLLED
-        for (int v = 0; v < tile.vectors; v++) {
-            const uint8_t *at = tile_panel(product, tile, v) + (k * PANEL + first_lane(v)) * size;
-            if (first_lane(v) == 0)
-                __builtin_prefetch(at + PREFETCH_BYTES);
-            weights[v] = tile.type == WEIGHT_F32 ? load(at) : tile.type == WEIGHT_F16 ? load_f16(at) : load_bf16(at);
+    const int tallest = tallest_tile(tile.type), lowest = tile.is_widened ? tallest - 1 : 1;
+    UNROLLED
+    for (int rows = lowest; rows <= tallest; rows++) {
+        tile.rows = rows;
+        tile.vectors = tile_vectors(tile.type, rows);
+        if (rows == height)
+            multiply_tile(product, tile, fetch);
+    }
+}
+
+INLINE uint32_t panel_width(enum weight_type type)
+{
+    return is_quantised(type) ? PANEL : STRIP;
+}
+
+INLINE size_t panel_bytes(enum weight_type type, size_t depth)
+{
+    return is_quantised(type) ? depth / codings[type].values * PANEL * panel_block_bytes(type)
+                              : depth * STRIP * float_bytes(type);
+}
+
+/* The tiles are as alike in height as can be, since a low one is slow. Between them they fetch a panel's bytes from
+ * `ahead`; if that is NULL, the next panel, or just beyond itself for a lone tile. */
+INLINE void multiply_panel(const struct product *product, struct tile tile, const uint8_t *panel, const uint8_t *ahead)
+{
+    _Static_assert(QUANT_ROWS > 2 && FLOAT_ROWS > 2, "no tile of one row stands among others, which are narrower");
+    const uint32_t rows = product->n_rows, heights = DIV_UP(rows, tallest_tile(tile.type));
+    const uint32_t first = tile.first_output, width = panel_width(tile.type),
+                   tile_width = LANES * tile_vectors(tile.type, (int)rows);
+    const uint32_t tiles = heights * (width / tile_width);
+    size_t bytes_left = is_quantised(tile.type) ? block_turn_bytes(tile.type) : FLOAT_TURN_BYTES;
+    const size_t share = ROUND_UP(DIV_UP(bytes_left, tiles), CACHE_LINE);
+    struct fetch fetch = {.next = ahead ? ahead
+                                        : panel + (tiles > 1 ? panel_bytes(tile.type, product->depth) : NEAR_BYTES)};
+    for (uint32_t left = heights; left > 0; left--) {
+        uint32_t height = DIV_UP(rows - tile.first_row, left);
+        for (tile.first_output = first; tile.first_output < first + width; tile.first_output += tile_width) {
+            fetch.bytes = MIN(share, bytes_left);
+            bytes_left -= fetch.bytes;
+            multiply_at_height(product, tile, (int)height, &fetch);
         }
-        UNROLLED
-        for (int r = 0; r < tile.rows; r++) {
-            floats input = splat(((const float *)tile_inputs(product, tile, r))[k]);
-            UNROLLED
-            for (int v = 0; v < tile.vectors; v++)
-                sums[r][v] = multiply_add(weights[v], input, sums[r][v]);
-        }
+        tile.first_row += height;
     }
 }
 
-/* Sub-block b of a tile's weights, and the inputs that meet it. A type with blocks of 32 has only the first. */
-struct sub_block {
-    size_t b;
-    struct lanes weights[MOST_VECTORS];
-    const struct factors *factors; /* [MOST_VECTORS] */
-    const struct input_block *inputs[MOST_ROWS];
-};
-
-/* Adds the products of codes [4 * word, 4 * word + 4). */
-INLINE void dot_word(struct tile tile, const struct sub_block *at, int word, ints dots[MOST_ROWS][MOST_VECTORS])
+INLINE void multiply_widened(const struct product *product, struct tile tile, const uint8_t *panel)
 {
-    words weights[MOST_VECTORS];
-    UNROLLED
-    for (int v = 0; v < tile.vectors; v++)
-        weights[v] = unpack_levels(tile.type, at->weights[v], at->b, word);
-    UNROLLED
-    for (int r = 0; r < tile.rows; r++) {
-        int32_t codes;
-        memcpy(&codes, at->inputs[r]->codes + word * WORD_CODES, sizeof codes);
-        UNROLLED
-        for (int v = 0; v < tile.vectors; v++)
-            dots[r][v] = has_byte_levels(tile.type) ? dot_bytes(dots[r][v], weights[v], codes)
-                                                    : dot_narrow(dots[r][v], weights[v], codes);
+    struct widened widened[WIDENED_DEPTH / QUANT_BLOCK];
+    struct product part = *product;
+    part.strip = widened;
+    tile.is_widened = true;
+    for (uint32_t done = 0; done < product->depth; done += part.depth, part.adds = true) {
+        part.depth = MIN(product->depth - done, WIDENED_DEPTH);
+        part.inputs = (const struct input_block *)product->inputs + done / QUANT_BLOCK;
+        for (uint32_t i = 0; i < part.depth; i += codings[tile.type].values)
+            widen_block(tile.type, panel + panel_bytes(tile.type, done + i), widened + i / QUANT_BLOCK);
+        multiply_panel(&part, tile, panel + panel_bytes(tile.type, done), NULL);
     }
 }
 
-INLINE int32_t negated_sum_of_run(enum weight_type type, const struct input_block *input, int run)
+INLINE void multiply_as(const struct product *product, enum weight_type type, enum input_form form)
 {
-    if (codings[type].run == QUANT_BLOCK)
-        return input->negated_sum;
-    return run == 0 ? input->negated_first_half : input->negated_sum - input->negated_first_half;
-}
-
-/* The place in its block of one of a sub-block's runs. */
-INLINE size_t run_in_block(enum weight_type type, const struct sub_block *at, int run)
-{
-    return at->b * (QUANT_BLOCK / codings[type].run) + run;
-}
-
-/* Within a run of codes the sum is an exact integer; the two scales go on once a run. */
-INLINE void sum_run(struct tile tile, const struct sub_block *at, int run, floats sums[MOST_ROWS][MOST_VECTORS])
-{
-    const int run_words = codings[tile.type].run / WORD_CODES;
-    ints dots[MOST_ROWS][MOST_VECTORS];
-    UNROLLED
-    for (int r = 0; r < tile.rows; r++) {
-        UNROLLED
-        for (int v = 0; v < tile.vectors; v++)
-            dots[r][v] = (ints){0} + negated_sum_of_run(tile.type, at->inputs[r], run) * bias_left(tile.type);
-    }
-    UNROLLED
-    for (int word = 0; word < run_words; word++)
-        dot_word(tile, at, run * run_words + word, dots);
-    UNROLLED
-    for (int v = 0; v < tile.vectors; v++) {
-        floats steps = codings[tile.type].factors.bits ? at->factors[v].steps[run_in_block(tile.type, at, run)]
-                                                       : unpack_unit(tile.type, at->weights[v], 0);
-        UNROLLED
-        for (int r = 0; r < tile.rows; r++)
-            sums[r][v] =
-                multiply_add(__builtin_convertvector(dots[r][v], floats), steps * at->inputs[r]->scale, sums[r][v]);
-    }
-}
-
-/* An offset is in every weight of its run, so it meets the sum of the inputs. */
-INLINE void subtract_offsets(struct tile tile, const struct sub_block *at, int run,
-                             floats sums[MOST_ROWS][MOST_VECTORS])
-{
-    UNROLLED
-    for (int v = 0; v < tile.vectors; v++) {
-        floats offsets = codings[tile.type].factors.bits ? at->factors[v].offsets[run_in_block(tile.type, at, run)]
-                                                         : -unpack_unit(tile.type, at->weights[v], 1);
-        UNROLLED
-        for (int r = 0; r < tile.rows; r++) {
-            float negated_sum = at->inputs[r]->scale * (float)negated_sum_of_run(tile.type, at->inputs[r], run);
-            sums[r][v] = multiply_add(offsets, splat(negated_sum), sums[r][v]);
-        }
-    }
-}
-
-/* Each sub-block fetches its share of a block that is wholly ahead. */
-INLINE void prefetch_share(enum weight_type type, const uint8_t *panel_block, size_t b)
-{
-    const int block_bytes = PANEL * panel_block_bytes(type), share = block_bytes / (codings[type].values / QUANT_BLOCK);
-    UNROLLED
-    for (int line = 0; line < share; line += LINE_BYTES)
-        __builtin_prefetch(panel_block + MAX(block_bytes, PREFETCH_BYTES) + b * share + line);
-}
-
-INLINE void sum_sub_block(struct tile tile, const struct sub_block *at, floats sums[MOST_ROWS][MOST_VECTORS])
-{
-    const int runs = QUANT_BLOCK / codings[tile.type].run;
-    UNROLLED
-    for (int v = 0; v < tile.vectors; v++)
-        if (first_lane(v) == 0)
-            prefetch_share(tile.type, at->weights[v].panel_block, at->b);
-    UNROLLED
-    for (int run = 0; run < runs; run++) {
-        sum_run(tile, at, run, sums);
-        if (codings[tile.type].has_minimums)
-            subtract_offsets(tile, at, run, sums);
-    }
-}
-
-INLINE void sum_blocks(const struct product *product, struct tile tile, floats sums[MOST_ROWS][MOST_VECTORS])
-{
-    const size_t sub_blocks = codings[tile.type].values / QUANT_BLOCK,
-                 block_bytes = PANEL * panel_block_bytes(tile.type);
-    for (size_t block = 0; block < product->strip.depth / QUANT_BLOCK / sub_blocks; block++) {
-        struct factors factors[MOST_VECTORS];
-        struct sub_block at = {.factors = factors};
-        UNROLLED
-        for (int v = 0; v < tile.vectors; v++) {
-            at.weights[v] = (struct lanes){tile_panel(product, tile, v) + block * block_bytes, first_lane(v)};
-            unpack_factors(tile.type, at.weights[v], &factors[v]);
-        }
-        for (at.b = 0; at.b < sub_blocks; at.b++) {
-            UNROLLED
-            for (int r = 0; r < tile.rows; r++)
-                at.inputs[r] = (const struct input_block *)tile_inputs(product, tile, r) + block * sub_blocks + at.b;
-            sum_sub_block(tile, &at, sums);
-        }
-    }
-}
-
-INLINE bool is_quantised(enum weight_type type)
-{
-    return codings[type].values > 0;
-}
-
-INLINE void multiply_rows(const struct product *product, enum weight_type type, uint32_t first_row, int rows)
-{
-    /* One row has registers to spare, and needs several sums in flight to hide their latency. */
-    struct tile tile = {type, rows, rows == 1 ? MOST_VECTORS : TILE_VECTORS, first_row, 0};
-    for (; tile.first_output < STRIP; tile.first_output += tile.vectors * LANES) {
-        floats sums[MOST_ROWS][MOST_VECTORS];
-        UNROLLED
-        for (int r = 0; r < rows; r++) {
-            UNROLLED
-            for (int v = 0; v < tile.vectors; v++)
-                sums[r][v] = splat(0);
-        }
-        if (is_quantised(type))
-            sum_blocks(product, tile, sums);
+    for (struct tile tile = {.type = type, .form = form}; tile.first_output < STRIP;
+         tile.first_output += panel_width(type)) {
+        const uint8_t *panel =
+            (const uint8_t *)product->strip + tile.first_output / PANEL * panel_bytes(type, product->depth);
+        if (is_quantised(type) && gains_by_widening(type) && product->n_rows >= WIDENING_ROWS)
+            multiply_widened(product, tile, panel);
         else
-            sum_floats(product, tile, sums);
-        UNROLLED
-        for (int r = 0; r < rows; r++) {
-            float *out = (float *)((uint8_t *)product->out + (first_row + r) * product->out_stride);
-            UNROLLED
-            for (int v = 0; v < tile.vectors; v++)
-                store(out + tile.first_output + v * LANES, sums[r][v]);
-        }
+            multiply_panel(product, tile, panel, is_quantised(type) ? NULL : product->ahead);
     }
 }
 
-/* Full tiles, then what is left in the tallest that fit. */
-INLINE void multiply_as(const struct product *product, enum weight_type type)
-{
-    const int full = is_quantised(type) ? QUANT_ROWS : FLOAT_ROWS;
-    uint32_t row = 0;
-    for (; product->n_rows - row >= (uint32_t)full; row += full)
-        multiply_rows(product, type, row, full);
-    for (; full > 3 && product->n_rows - row >= 3; row += 3)
-        multiply_rows(product, type, row, 3);
-    if (product->n_rows - row == 2)
-        multiply_rows(product, type, row, 2);
-    else if (product->n_rows - row == 1)
-        multiply_rows(product, type, row, 1);
-}
-
-#define MULTIPLY_AS(name, type)                     \
+#define MULTIPLY_AS(name, type, form)               \
     static void name(const struct product *product) \
     {                                               \
-        multiply_as(product, type);                 \
+        multiply_as(product, type, form);           \
     }
-#define MULTIPLY_BLOCKS(name, ...) MULTIPLY_AS(multiply_##name, WEIGHT_##name)
-MULTIPLY_AS(multiply_f32, WEIGHT_F32)
-MULTIPLY_AS(multiply_f16, WEIGHT_F16)
-MULTIPLY_AS(multiply_bf16, WEIGHT_BF16)
+#define MULTIPLY_BLOCKS(name, ...) MULTIPLY_AS(multiply_##name, WEIGHT_##name, INPUT_BLOCKS)
+MULTIPLY_AS(multiply_f32, WEIGHT_F32, INPUT_FLOATS)
+MULTIPLY_AS(multiply_f16, WEIGHT_F16, INPUT_FLOATS)
+MULTIPLY_AS(multiply_bf16, WEIGHT_BF16, INPUT_FLOATS)
 QUANTISED_TYPES(MULTIPLY_BLOCKS)
 
 #define MULTIPLY_ROW(name, ...) [WEIGHT_##name] = multiply_##name,
@@ -242,5 +136,5 @@ static void multiply(const struct product *product)
                                                                                [WEIGHT_F16] = multiply_f16,
                                                                                [WEIGHT_BF16] = multiply_bf16,
                                                                                QUANTISED_TYPES(MULTIPLY_ROW)};
-    by_type[product->strip.type](product);
+    by_type[product->type](product);
 }

@@ -33,7 +33,7 @@ INLINE void delta_columns(const struct delta_step *step, struct delta_factors fa
         UNROLLED
         for (int v = 0; v < DELTA_VECTORS; v++) {
             floats state = load(before + i * STRIP + v * LANES);
-            if (v * LANES * sizeof(float) % LINE_BYTES == 0)
+            if (v * LANES * sizeof(float) % CACHE_LINE == 0)
                 __builtin_prefetch(after + i * STRIP + v * LANES, 1);
             for_k[v] = multiply_add(state, splat(k[i]), for_k[v]);
             for_q[v] = multiply_add(state, splat(q[i]), for_q[v]);
@@ -59,9 +59,9 @@ INLINE void delta_columns(const struct delta_step *step, struct delta_factors fa
 static void delta_rule(const struct delta_step *step)
 {
     uint32_t size = step->key_size;
-    struct delta_factors factors = {.q = 1 / sqrtf((dot(step->q, step->q, size) + step->epsilon) * (float)size),
-                                    .k = 1 / sqrtf(dot(step->k, step->k, size) + step->epsilon)};
-    factors.overlap = dot(step->q, step->k, size) * factors.q * factors.k;
+    struct delta_factors factors = {.q = 1 / sqrtf((dot_floats(step->q, step->q, size) + step->epsilon) * (float)size),
+                                    .k = 1 / sqrtf(dot_floats(step->k, step->k, size) + step->epsilon)};
+    factors.overlap = dot_floats(step->q, step->k, size) * factors.q * factors.k;
     for (size_t strip = 0; strip < step->value_size; strip += STRIP) {
         size_t count = MIN(step->value_size - strip, STRIP);
         float values[STRIP] = {0};

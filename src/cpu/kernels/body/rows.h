@@ -1,34 +1,9 @@
 /* The kernels that take one row. */
 #pragma once
 
-#include <float.h>
-
 #include "cpu/kernels/body/vector.h"
 
-typedef int8_t bytes VECTOR_OF(int8_t);
-
-static void quantise(const float *values, struct input_block *blocks, uint32_t count)
-{
-    for (struct input_block *block = blocks; block < blocks + count / QUANT_BLOCK; block++, values += QUANT_BLOCK) {
-        floats largest = splat(INT8_MAX * FLT_MIN); /* from there up, the scale has an inverse */
-        for (int i = 0; i < QUANT_BLOCK; i += LANES)
-            largest = larger(largest, (floats)((ints)load(values + i) & INT32_MAX));
-        float scale = largest_lane(largest) / INT8_MAX, inverse = 1 / scale;
-        floats half_sums[2] = {0};
-        UNROLLED
-        for (int i = 0; i < QUANT_BLOCK; i += LANES) {
-            floats codes = round_to_whole(load(values + i) * inverse);
-            *(bytes *)(block->codes + i) = __builtin_convertvector(__builtin_convertvector(codes, ints), bytes);
-            half_sums[i / SHORT_RUN] += codes;
-        }
-        float first_half = sum_of_lanes(half_sums[0]), total = first_half + sum_of_lanes(half_sums[1]);
-        block->scale = isnan(total) ? NAN : scale; /* integers cannot carry a NaN on, so the scale does */
-        block->negated_sum = isnan(total) ? 0 : (int16_t)-total;
-        block->negated_first_half = isnan(total) ? 0 : (int16_t)-first_half;
-    }
-}
-
-INLINE float dot(const float *a, const float *b, uint32_t count)
+INLINE float dot_floats(const float *a, const float *b, uint32_t count)
 {
     floats products = splat(0);
     size_t whole = count - count % LANES;
@@ -47,7 +22,7 @@ INLINE floats silu(floats x)
 
 static void rms_norm(const float *a, const float *weight, float epsilon, float *out, uint32_t count)
 {
-    float factor = 1 / sqrtf(dot(a, a, count) / (float)count + epsilon);
+    float factor = 1 / sqrtf(dot_floats(a, a, count) / (float)count + epsilon);
     size_t whole = count - count % LANES;
     for (size_t i = 0; i < whole; i += LANES)
         store(out + i, load(a + i) * factor * load(weight + i));
@@ -83,4 +58,23 @@ static void add_scaled(const float *a, float factor, float *sum, uint32_t count)
 {
     for (size_t i = 0; i < count; i += LANES)
         store(sum + i, multiply_add(load(a + i), splat(factor), load(sum + i)));
+}
+
+static void rope(const struct rope *rope, struct turns turns, const float *a, float *out, uint32_t count)
+{
+    const size_t size = rope->head_size, turned = rope->turned, pairs = turned / 2;
+    for (const float *end = a + count; a < end; a += size, out += size) {
+        for (size_t i = 0; rope->pairing == ROPE_ADJACENT && i < turned; i += LANES) {
+            floats x = load_up_to(a + i, turned - i), partners = exchange_lanes(x, 1);
+            store_up_to(out + i, x * load(turns.cosines + i) + partners * load(turns.sines + i), turned - i);
+        }
+        for (size_t i = 0; rope->pairing == ROPE_HALVES && i < pairs; i += LANES) {
+            floats x = load_up_to(a + i, pairs - i), y = load_up_to(a + pairs + i, pairs - i);
+            floats cosines = load(turns.cosines + i), sines = load(turns.sines + i);
+            store_up_to(out + i, x * cosines - y * sines, pairs - i);
+            store_up_to(out + pairs + i, x * sines + y * cosines, pairs - i);
+        }
+        if (out != a)
+            memcpy(out + turned, a + turned, (size - turned) * sizeof(float));
+    }
 }

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "cpu/kernels/body/attend.h"
+#include "cpu/kernels/body/inputs.h"
 #include "cpu/kernels/body/multiply.h"
 #include "cpu/kernels/body/read.h"
 #include "cpu/kernels/body/recurrent.h"
 #include "cpu/kernels/body/rows.h"
 
-#define KERNEL_TABLE(name)                                                                                          \
+/* `multiplies_bf16` says whether `multiply` takes INPUT_BF16. */
+#define KERNEL_TABLE(name, multiplies_bf16, multiply)                                                               \
     {                                                                                                               \
-        name, multiply, quantise, attend, rms_norm, add, swiglu, gate, scale_row, add_scaled, convolve, delta_rule, \
-            read_memory                                                                                             \
+        name, multiplies_bf16, multiply, {[INPUT_BLOCKS] = quantise, [INPUT_BF16] = round_to_bf16}, store_position, \
+            attend, rope, rms_norm, add, swiglu, gate, scale_row, add_scaled, convolve, delta_rule, read_memory     \
     }

@@ -31,22 +31,24 @@ INLINE words unpack_numbers(struct lanes lanes, size_t offset, size_t count, uns
         if (!(bits & width))
             continue;
         words plane = load_word(lanes, offset + word % length * WORD_CODES);
-        numbers |= (plane >> (unsigned)(word / length * width) & plane_mask(width)) << plane_place(bits, width);
+        const unsigned from = word / length * width, to = plane_place(bits, width);
+        numbers |= (from > to ? plane >> (from - to) : plane << (to - from)) & plane_mask(width) << to;
         offset += length * WORD_CODES;
     }
     return numbers;
 }
 
-/* Whether levels are multiplied as Q8_0's are, or are narrow. */
-INLINE bool has_byte_levels(enum weight_type type)
+INLINE enum levels levels_of(enum weight_type type)
 {
-    return codings[type].levels || codings[type].bias == Q8_0_BIAS;
+    if (codings[type].levels || codings[type].bias == Q8_0_BIAS)
+        return LEVELS_WHOLE;
+    return codings[type].codes.bits > 4 ? LEVELS_NARROW : LEVELS_TINY;
 }
 
-/* What the dot product leaves in each level. */
+/* What the dot product leaves in each level: zero or a power of two. */
 INLINE int bias_left(enum weight_type type)
 {
-    return has_byte_levels(type) ? DOT_BYTES_BIAS : codings[type].bias;
+    return levels_of(type) == LEVELS_WHOLE ? DOT_KEEPS_BIAS * Q8_0_BIAS : codings[type].bias;
 }
 
 /* Levels [4 * word, 4 * word + 4) of sub-block b, biased so that they are unsigned. */
@@ -59,9 +61,9 @@ INLINE words unpack_levels(enum weight_type type, struct lanes lanes, size_t b, 
     return look_up(codings[type].levels, codes) ^ Q8_0_BIAS * plane_mask(1);
 }
 
-/* For each run of a block of 256: what its levels are multiplied by, and what is then taken off. */
+/* For each run of a block: what its levels are multiplied by, and what the inputs' correction is. */
 struct factors {
-    _Alignas(LINE_BYTES) floats steps[K_BLOCK / SHORT_RUN], offsets[K_BLOCK / SHORT_RUN];
+    _Alignas(CACHE_LINE) floats steps[K_BLOCK / SHORT_RUN], offsets[K_BLOCK / SHORT_RUN];
 };
 
 INLINE floats unpack_factor(enum weight_type type, struct lanes lanes, size_t index)
@@ -75,8 +77,12 @@ INLINE void unpack_factors(enum weight_type type, struct lanes lanes, struct fac
 {
     const struct coding *coding = &codings[type];
     const size_t runs = coding->factors.bits ? runs_in_block(type) : 0;
-    floats unit = unpack_unit(type, lanes, 0) * coding->scale_gain;
-    floats minimum_unit = unpack_unit(type, lanes, coding->has_minimums);
+    floats unit = unpack_unit(type, lanes, 0);
+    if (runs > 0 && coding->scale_gain != 1)
+        unit *= coding->scale_gain;
+    floats minimum_unit = unpack_unit(type, lanes, coding->has_minimums) * (1.0F / Q8_0_BIAS);
+    factors->steps[0] = unit;
+    factors->offsets[0] = -minimum_unit;
     UNROLLED
     for (size_t run = 0; run < runs; run++) {
         floats scale = unpack_factor(type, lanes, run);
@@ -85,5 +91,50 @@ INLINE void unpack_factors(enum weight_type type, struct lanes lanes, struct fac
         factors->steps[run] = unit * scale;
         if (coding->has_minimums)
             factors->offsets[run] = minimum_unit * unpack_factor(type, lanes, runs + run);
+    }
+}
+
+INLINE size_t sub_blocks_of(enum weight_type type)
+{
+    return codings[type].values / QUANT_BLOCK;
+}
+
+INLINE int runs_in_sub_block(enum weight_type type)
+{
+    return QUANT_BLOCK / codings[type].run;
+}
+
+/* ---- Unpacked once, for many rows ---- */
+
+enum { PANEL_VECTORS = PANEL / LANES, SUB_BLOCK_WORDS = QUANT_BLOCK / WORD_CODES };
+
+/* One sub-block of a panel. */
+struct widened {
+    _Alignas(CACHE_LINE) words levels[SUB_BLOCK_WORDS][PANEL_VECTORS];
+    floats steps[QUANT_BLOCK / SHORT_RUN][PANEL_VECTORS], offsets[QUANT_BLOCK / SHORT_RUN][PANEL_VECTORS];
+};
+
+/* The simplest types unpack in ports that the products leave idle. */
+INLINE bool gains_by_widening(enum weight_type type)
+{
+    return codings[type].factors.bits || codings[type].levels || levels_of(type) == LEVELS_NARROW;
+}
+
+INLINE void widen_block(enum weight_type type, const uint8_t *panel_block, struct widened *to)
+{
+    for (int v = 0; v < PANEL_VECTORS; v++) {
+        struct lanes lanes = {panel_block, v * LANES};
+        struct factors factors;
+        unpack_factors(type, lanes, &factors);
+        for (size_t b = 0; b < sub_blocks_of(type); b++) {
+            UNROLLED
+            for (int word = 0; word < SUB_BLOCK_WORDS; word++)
+                to[b].levels[word][v] = unpack_levels(type, lanes, b, word);
+            for (int run = 0; run < runs_in_sub_block(type); run++) {
+                to[b].steps[run][v] = factors.steps[b * runs_in_sub_block(type) + run];
+                if (codings[type].has_minimums)
+                    to[b].offsets[run][v] = factors.offsets[b * runs_in_sub_block(type) + run];
+            }
+        }
     }
 }

@@ -1,10 +1,11 @@
 /* Vectors of LANES numbers, and the few operations on them that each instruction set supplies.
  *
- * A set's file defines these first:
- *   LANES                      32-bit numbers in a vector; it divides PANEL
- *   TILE_VECTORS               a tile's width, chosen with its height so that its sums stay in registers
- *   FLOAT_ROWS, QUANT_ROWS     a tile's height, at most 6
- *   DOT_BYTES_BIAS             how much of Q8_0's bias dot_bytes leaves in each weight */
+ * A set's file defines these first. A tile's shape is chosen so that its sums stay in registers.
+ *   LANES                        32-bit numbers in a vector; it divides PANEL
+ *   FLOAT_ROWS, FLOAT_VECTORS    the tallest tile for floats, of at most 6 rows
+ *   QUANT_ROWS, QUANT_VECTORS    the same for quantised weights, of at most a panel
+ *   DOT_KEEPS_BIAS               whether `dot` leaves Q8_0's bias in whole bytes
+ *   DOT_IN_PAIRS                 whether it keeps tiny levels' sums as pairs of 16 bits, for WIDEN_PAIRS to add up */
 #pragma once
 
 #include <math.h>
@@ -14,9 +15,9 @@
 
 /* Kernels are specialised by inlining them with constant arguments, and then unrolled so that arrays are registers. */
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 32")
 
-enum { LANE_BITS = __builtin_ctz(LANES), LINE_BYTES = 64 };
+enum { LANE_BITS = __builtin_ctz(LANES) };
 
 #define VECTOR_OF(type) __attribute__((vector_size(LANES * sizeof(type)), aligned(1), may_alias))
 typedef float floats VECTOR_OF(float);
@@ -25,12 +26,24 @@ typedef uint32_t words VECTOR_OF(uint32_t);
 typedef uint16_t halves VECTOR_OF(uint16_t);
 
 INLINE floats multiply_add(floats a, floats b, floats sum);
+INLINE floats larger(floats a, floats b); /* b, or with NEON a NaN, if either is one */
 INLINE floats load_f16(const void *from);
-INLINE floats load_bf16(const void *from);
+INLINE halves to_f16(floats values);
 
-/* Each adds to each lane the dot product of its four unsigned weights with the same four signed codes. */
-INLINE ints dot_bytes(ints sum, words weights, int32_t codes);
-INLINE ints dot_narrow(ints sum, words weights, int32_t codes); /* for weights below 64 */
+/* Weights as `dot` takes them, a byte each. */
+enum levels {
+    LEVELS_WHOLE,  /* Q8_0_BIAS more than they stand for */
+    LEVELS_NARROW, /* below 64 */
+    LEVELS_TINY,   /* below 16 */
+};
+
+/* Adds to each lane the dot product of its four weights with the same four signed codes, those of one word. */
+INLINE ints dot(enum levels levels, ints sum, words weights, const int8_t *codes, int word);
+
+/* Adds each lane's two signed halves. A set may know a quicker way. */
+#ifndef WIDEN_PAIRS
+#define WIDEN_PAIRS(pairs) (((ints)((words)(pairs) << 16) >> 16) + ((ints)(pairs) >> 16))
+#endif
 
 /* Each byte, which is below 16, becomes that entry of the table. */
 INLINE words look_up(const int8_t table[16], words indices);
@@ -45,6 +58,35 @@ INLINE void store(float *to, floats value)
     *(floats *)to = value;
 }
 
+/* These two touch no more lanes than `count`. */
+INLINE floats load_up_to(const float *from, size_t count)
+{
+    if (count >= LANES)
+        return load(from);
+    float part[LANES] = {0};
+    return load(memcpy(part, from, count * sizeof *from));
+}
+
+INLINE void store_up_to(float *to, floats values, size_t count)
+{
+    float part[LANES];
+    store(count >= LANES ? to : part, values);
+    if (count < LANES)
+        memcpy(to, part, count * sizeof *to);
+}
+
+INLINE floats load_bf16(const void *from)
+{
+    return (floats)(__builtin_convertvector(*(const halves *)from, words) << 16);
+}
+
+INLINE ints splat_word(const void *from, size_t word)
+{
+    int32_t value;
+    memcpy(&value, (const uint8_t *)from + word * sizeof value, sizeof value);
+    return (ints){0} + value;
+}
+
 INLINE floats splat(float value)
 {
     return value - (floats){0};
@@ -55,16 +97,8 @@ INLINE floats choose(ints mask, floats if_set, floats if_clear)
     return (floats)((mask & (ints)if_set) | (~mask & (ints)if_clear));
 }
 
-INLINE floats larger(floats a, floats b)
-{
-    return choose(a > b, a, b);
-}
-
-/* To the nearest, for magnitudes below 2^22: adding this much leaves no bits for a fraction. */
-INLINE floats round_to_whole(floats x)
-{
-    return (x + 0x1.8p23F) - 0x1.8p23F;
-}
+/* Added to a magnitude below 2^22, it leaves no bits for a fraction, and the nearest integer in the lowest ones. */
+#define ROUNDING_SHIFT 0x1.8p23F
 
 /* Lane i of the result is lane i ^ distance. Folding a vector onto itself so, at each distance, reduces it. */
 INLINE floats exchange_lanes(floats x, int distance)
@@ -98,14 +132,14 @@ INLINE floats exponential(floats x)
 {
     const float lowest = -87, highest = 88, ln2_high = 0x1.62ep-1F, ln2_low = (float)(M_LN2 - 0x1.62ep-1);
     ints vanishes = x < lowest;
-    x = choose(x > highest, splat(highest), larger(splat(lowest), x));
-    floats n = round_to_whole(x * (float)M_LOG2E);
+    x = -larger(splat(-highest), -larger(splat(lowest), x));
+    floats shifted = multiply_add(x, splat((float)M_LOG2E), splat(ROUNDING_SHIFT)), n = shifted - ROUNDING_SHIFT;
     floats r = multiply_add(n, splat(-ln2_low), multiply_add(n, splat(-ln2_high), x));
     static const float terms[] = {1 / 720.0F, 1 / 120.0F, 1 / 24.0F, 1 / 6.0F, 1 / 2.0F, 1, 1};
     floats series = splat(1 / 5040.0F);
     UNROLLED
     for (size_t i = 0; i < COUNT_OF(terms); i++)
         series = multiply_add(series, r, splat(terms[i]));
-    floats power = (floats)((words)(__builtin_convertvector(n, ints) + 127) << 23);
+    floats power = (floats)(((words)shifted + 127) << 23);
     return choose(vanishes, splat(0), series * power);
 }
