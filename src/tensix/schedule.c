@@ -387,10 +387,16 @@ static bool lives_beside(const struct slot *a, const struct slot *b)
     return a->last_read >= b->written && b->last_read >= a->written;
 }
 
-static int by_falling_size(const void *first, const void *second)
+/* Bytes times phases. By bytes alone, the residuals end up above everything that they ever live beside. */
+static uint64_t area_of(const struct slot *slot)
+{
+    return (uint64_t)slot->bytes * (slot->last_read - slot->written + 1);
+}
+
+static int by_falling_area(const void *first, const void *second)
 {
     const struct slot *a = *(struct slot *const *)first, *b = *(struct slot *const *)second;
-    return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes) : (a > b) - (a < b);
+    return area_of(a) != area_of(b) ? (area_of(a) < area_of(b)) - (area_of(a) > area_of(b)) : (a > b) - (a < b);
 }
 
 /* From the largest down, each value takes the lowest place that none has which lives at the same time. */
@@ -398,7 +404,7 @@ static void assign_addresses(struct schedule *schedule, struct slot **order)
 {
     for (uint32_t i = 0; i < schedule->n_slots; i++)
         order[i] = &schedule->slots[i];
-    qsort(order, schedule->n_slots, sizeof(struct slot *), by_falling_size);
+    qsort(order, schedule->n_slots, sizeof(struct slot *), by_falling_area);
     for (uint32_t i = 0; i < schedule->n_slots; i++) {
         struct slot *slot = order[i];
         if (slot->whole) { /* it has no bytes, and so comes after that */
