@@ -1,9 +1,10 @@
 # The README's commands. CMake does the building; each target here first installs the packages that it needs.
 #
-#   make         build/ingot and the library
-#   make demo    download a small chat model and ask it a question
-#   make test    the C tests, then the tests of the program
-#   make lint    formatting and static checks, on C and Python
+#   make             build/ingot and the library
+#   make demo        download a small chat model and ask it a question
+#   make test        the C tests, then the tests of the program
+#   make test-neon   the CPU's ops for Arm, in an emulator
+#   make lint        formatting and static checks, on C and Python
 #   make clean
 
 MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
@@ -16,6 +17,7 @@ BUILD_PACKAGES := gcc libc6-dev cmake pkg-config gcc-riscv64-unknown-elf binutil
                   libjansson-dev libpcre2-dev libutf8proc-dev libxxhash-dev libcurl4-openssl-dev libedit-dev \
                   ca-certificates
 TEST_PACKAGES := libcmocka-dev python3-venv
+NEON_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libxxhash-dev cmake
 LINT_PACKAGES := clang-format clang-tidy
 
 CMAKE_BUILD := MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
@@ -28,7 +30,7 @@ cmake -S . -B build --log-level=WARNING -DINGOT_TESTS=$(1) -DINGOT_WERROR=$(WERR
 $(CMAKE_BUILD)
 endef
 
-.PHONY: all demo test test-build lint lint-tools clean
+.PHONY: all demo test test-build test-neon lint lint-tools clean
 .NOTPARALLEL:
 
 all:
@@ -49,6 +51,12 @@ test: test-build build/venv/tests.installed
 	@grep -i skip build/Testing/Temporary/LastTest.log | awk '!seen[$$0]++'
 	INGOT_TEST_MODEL="$$(cat build/test-model)" $(PYTHON) -m pytest
 
+test-neon:
+	@tools/install-packages $(NEON_PACKAGES)
+	cmake -S tests/ops/neon -B build/neon --log-level=WARNING
+	MAKEFLAGS=--no-print-directory cmake --build build/neon --parallel $(JOBS)
+	qemu-aarch64 -cpu neoverse-n1 build/neon/test_neon
+
 # Before the build is configured, which looks for clang-tidy.
 lint-tools:
 	@tools/install-packages $(LINT_PACKAGES)
@@ -56,7 +64,7 @@ lint-tools:
 # clang-tidy reads the build's flags and generated headers. Device kernels have other flags, and a target of their own.
 lint: lint-tools test-build build/venv/tests.installed build/venv/.ci.installed
 	find $(C_FOLDERS) -name '*.[ch]' | xargs clang-format --dry-run --Werror
-	find $(C_FOLDERS) -name '*.c' ! -path '*/kernels/*' -o -path 'src/cpu/*.c' | xargs -n 1 -P $(JOBS) \
+	find $(C_FOLDERS) -name '*.c' ! -path '*/kernels/*' ! -path '*/neon/*' -o -path 'src/cpu/*.c' ! -name neon.c | xargs -n 1 -P $(JOBS) \
 	    clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
 	$(CMAKE_BUILD) --target tidy_kernels
 	$(PYTHON) -m ruff check

@@ -1,6 +1,6 @@
 target_sources(ingot_objects PRIVATE activations.c attention.c backend.c bandwidth.c experts.c kv_cache.c machine.c
                                      matmul.c panels.c pool.c program.c recurrent.c ref.c ref_ops.c region.c rows.c
-                                     stages.c states.c weights.c kernels/choice.c kernels/portable.c)
+                                     stages.c states.c weights.c kernels/choice.c)
 
 # Only these files are built for newer processors, and choice.c asks the processor before any of them runs.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -12,8 +12,9 @@ set(avx2_options -mavx2 -mfma -mf16c)
 set(avx_vnni_options ${avx2_options} -mavxvnni)
 set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 set(neon_options -march=armv8.2-a+dotprod)
-foreach(set ${sets})
+foreach(set ${sets} portable)
     target_sources(ingot_objects PRIVATE kernels/${set}.c)
+    # Following variables through the unrolled tiles would double the time to compile them.
     set_source_files_properties(kernels/${set}.c TARGET_DIRECTORY ingot_objects
-                                PROPERTIES COMPILE_OPTIONS "${${set}_options}")
+                                PROPERTIES COMPILE_OPTIONS "-g1;${${set}_options}")
 endforeach()

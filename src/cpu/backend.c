@@ -8,7 +8,7 @@
 #include "cpu/program.h"
 
 /* Enough to hide the reading of weights. Only a mixture gains from more, since each expert gets few of the rows. */
-enum { DENSE_ROWS = 256, MAX_ROWS = 512 };
+enum { DENSE_ROWS = 128, MAX_ROWS = 512 };
 
 struct cpu_device {
     struct device device;

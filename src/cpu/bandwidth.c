@@ -1,5 +1,4 @@
 /* How fast the threads read memory: the limit on decoding. */
-#include <math.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -11,7 +10,7 @@
 enum {
     CHUNK_BYTES = 1 << 21,
     /* Far more than the caches hold; machines with more threads have more cache. */
-    BASE_CHUNKS = 160,
+    BASE_CHUNKS = 256,
     CHUNKS_PER_THREAD = 16,
 };
 
@@ -27,21 +26,19 @@ static void read_chunk(const void *memory, uint32_t chunk)
     kernels_for(NULL)->read((const uint8_t *)memory + (size_t)chunk * CHUNK_BYTES, CHUNK_BYTES);
 }
 
-/* The best pass: whatever else the machine is doing can only slow one down. */
+/* The mean, as the speed that it is compared with is: on a shared machine the best pass is a sixth faster. */
 static double measure(struct pool *pool, const struct region *memory)
 {
     struct phase phase = {.run = fill_chunk, .context = memory->data, .n_tasks = memory->bytes / CHUNK_BYTES};
     pool_run(pool, &phase, 1);
     phase.run = read_chunk;
-    double shortest = INFINITY, spent = 0;
-    while (spent < measuring_seconds) {
-        double start = machine_seconds();
+    double start = machine_seconds(), seconds = 0, bytes = 0;
+    while (seconds < measuring_seconds) {
         pool_run(pool, &phase, 1);
-        double seconds = machine_seconds() - start;
-        shortest = fmin(shortest, seconds);
-        spent += seconds;
+        bytes += (double)memory->bytes;
+        seconds = machine_seconds() - start;
     }
-    return (double)memory->bytes / shortest;
+    return bytes / seconds;
 }
 
 ingot_status cpu_measure_bandwidth(uint32_t threads, double *bytes_per_second, ingot_error *err)
@@ -53,7 +50,7 @@ ingot_status cpu_measure_bandwidth(uint32_t threads, double *bytes_per_second, i
     uint64_t affordable = machine_free_memory() / 8 / CHUNK_BYTES + 1;
     ingot_status status = region_reserve(&memory, MIN(wanted, affordable), CHUNK_BYTES, "measuring bandwidth", err);
     if (status == INGOT_OK) {
-        region_prefer_huge_pages(&memory);
+        region_prefer_huge_pages(&memory, 0);
         *bytes_per_second = measure(pool, &memory);
     }
     region_release(&memory);

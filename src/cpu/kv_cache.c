@@ -1,5 +1,9 @@
 #include "cpu/kv_cache.h"
 
+#include "base/error.h"
+
+enum { SMALL_CACHE_BYTES = 1 << 18 }; /* a short conversation does not wait for a huge page in every layer */
+
 /* In fp16 numbers. */
 static size_t run_length(size_t head_size)
 {
@@ -10,7 +14,9 @@ ingot_status kv_cache_create(struct kv_cache *cache, struct cache shape, uint32_
 {
     cache->shape = shape;
     size_t block_bytes = shape.kv_heads * run_length(shape.head_size) * sizeof(uint16_t);
-    return region_reserve(&cache->memory, blocks, block_bytes, "the KV cache", err);
+    TRY(region_reserve(&cache->memory, blocks, block_bytes, "the KV cache", err));
+    region_prefer_huge_pages(&cache->memory, SMALL_CACHE_BYTES);
+    return INGOT_OK;
 }
 
 struct kv_block kv_cache_block(const struct kv_cache *cache, uint32_t block, uint32_t head)

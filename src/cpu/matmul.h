@@ -7,7 +7,7 @@ extern const struct work prepare_work, matmul_work;
 
 static inline enum input_form input_form_for(const struct kernels *kernels, const struct tensor *weight)
 {
-    if (is_quantised(weight->type))
+    if (has_blocks(weight->type))
         return INPUT_BLOCKS;
     return weight->type == WEIGHT_BF16 && kernels->multiplies_bf16 ? INPUT_BF16 : INPUT_FLOATS;
 }

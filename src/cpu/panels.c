@@ -93,7 +93,7 @@ void panels_pack(const struct tensor *weight, uint32_t first_row, uint32_t n_row
 
 size_t panels_strip_bytes(const struct tensor *weight)
 {
-    if (is_quantised(weight->type))
+    if (has_blocks(weight->type))
         return STRIP * panel_block_bytes(weight->type) * (weight->columns / codings[weight->type].values);
     return STRIP * ROUND_UP(tensor_row_bytes(weight), sizeof(uint32_t));
 }

@@ -57,7 +57,7 @@ FOR_ONE_TYPE size_t panel_block_bytes(enum weight_type type)
     return panel_codes_at(type) + codings[type].values * codings[type].codes.bits / 8;
 }
 
-FOR_ONE_TYPE bool is_quantised(enum weight_type type)
+FOR_ONE_TYPE bool has_blocks(enum weight_type type)
 {
     return codings[type].values > 0;
 }

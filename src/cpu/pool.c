@@ -11,6 +11,7 @@
 
 enum {
     MAX_THREADS = 1024,
+    HEAD_START_BYTES = 1 << 18, /* well within a core's own cache */
     SPINS = 8192, /* some 200 microseconds: longer than the gap between two steps, and short beside a time slice */
 };
 
@@ -68,11 +69,15 @@ static void advance(struct pool *pool, atomic_uint_fast64_t *counter, uint64_t b
     pthread_mutex_unlock(&pool->lock);
 }
 
+static uint64_t run_start(const struct pool *pool, const struct phase *phase, uint32_t owner)
+{
+    return DIV_UP((uint64_t)phase->n_tasks * owner, pool->n_threads);
+}
+
 /* Does what is left of one thread's run, and returns how many tasks that was. `first` numbers the phase's first. */
 static uint32_t take_from(struct pool *pool, uint32_t owner, const struct phase *phase, uint64_t first)
 {
-    const uint64_t start = first + DIV_UP((uint64_t)phase->n_tasks * owner, pool->n_threads);
-    const uint64_t end = first + DIV_UP((uint64_t)phase->n_tasks * (owner + 1), pool->n_threads);
+    const uint64_t start = first + run_start(pool, phase, owner), end = first + run_start(pool, phase, owner + 1);
     uint32_t done = 0;
     atomic_uint_fast64_t *next = &pool->workers[owner].next;
     for (uint_fast64_t seen = start < end ? *next : end; MAX(seen, start) < end;) {
@@ -86,10 +91,32 @@ static uint32_t take_from(struct pool *pool, uint32_t owner, const struct phase 
     return done;
 }
 
+/* How far a thread has fetched into its run of a later phase. */
+struct head_start {
+    const struct phase *phase;
+    size_t bytes;
+};
+
+/* Memory would otherwise be idle through every barrier, and through the phases that one thread does alone. */
+static void fetch_while_waiting(struct pool *pool, const struct phase *now, uint64_t end, struct head_start *ahead)
+{
+    const struct phase *last = pool->phases + pool->n_phases - 1;
+    for (; ahead->phase < last && (ahead->phase <= now || !ahead->phase->stream); ahead->phase++)
+        ahead->bytes = 0;
+    if (ahead->phase <= now || !ahead->phase->stream)
+        return;
+    const uint64_t first = run_start(pool, ahead->phase, this_thread);
+    const size_t run_bytes = (run_start(pool, ahead->phase, this_thread + 1) - first) * ahead->phase->task_bytes;
+    const uint8_t *stream = ahead->phase->stream + first * ahead->phase->task_bytes;
+    for (; ahead->bytes < MIN(run_bytes, HEAD_START_BYTES) && pool->finished < end; ahead->bytes += CACHE_LINE)
+        __builtin_prefetch(stream + ahead->bytes, 0, 2);
+}
+
 /* A phase ends when its tasks are done, not when every thread has arrived: a late thread holds nobody up. */
 static void work(struct pool *pool)
 {
     uint64_t first = pool->tasks_before;
+    struct head_start ahead = {pool->phases, 0};
     for (const struct phase *phase = pool->phases; phase < pool->phases + pool->n_phases; first += phase++->n_tasks) {
         const uint64_t end = first + phase->n_tasks;
         for (uint32_t i = 0; i < pool->n_threads && (i == 0 || pool->finished < end); i++) {
@@ -97,6 +124,7 @@ static void work(struct pool *pool)
             if (done > 0)
                 advance(pool, &pool->finished, done, end);
         }
+        fetch_while_waiting(pool, phase, end, &ahead);
         await(pool, &pool->finished, end);
     }
 }

@@ -12,6 +12,9 @@ struct phase {
     void (*run)(const void *context, uint32_t task);
     const void *context;
     uint32_t n_tasks;
+    /* Unless NULL: task i starts by reading from stream + i * task_bytes. Threads fetch some of it while they wait. */
+    const uint8_t *stream;
+    size_t task_bytes;
 };
 
 struct pool;

@@ -132,6 +132,17 @@ static uint32_t count_tasks(const struct chain *chain)
     return chain->split == BY_STRIP ? chain->strips : first->work->count_tasks(first);
 }
 
+static struct phase phase_of(const struct chain *chain)
+{
+    const struct stage *first = chain->first;
+    struct phase phase = {first->program->log ? run_logged_chain : run_chain, chain, .n_tasks = count_tasks(chain)};
+    if (chain->split == BY_STRIP && panels_strips(first->op->weight) == chain->strips) {
+        phase.stream = first->weights;
+        phase.task_bytes = panels_strip_bytes(first->op->weight);
+    }
+    return phase;
+}
+
 static uint32_t bundle_rows(const struct step *step, uint32_t most_rows, struct bundle *bundles)
 {
     const struct row *rows = step->rows;
@@ -153,8 +164,7 @@ void program_step(struct program *program, struct pool *pool, const struct step 
     program->n_runs = bundle_rows(step, step->n_rows, program->runs);
     program->logits = step->logits;
     for (uint32_t i = 0; i < program->n_chains; i++)
-        program->phases[i] = (struct phase){program->log ? run_logged_chain : run_chain, &program->chains[i],
-                                            count_tasks(&program->chains[i])};
+        program->phases[i] = phase_of(&program->chains[i]);
     pool_run(pool, program->phases, program->n_chains);
 }
 

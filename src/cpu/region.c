@@ -19,9 +19,10 @@ ingot_status region_reserve(struct region *region, size_t count, size_t size, co
     return INGOT_OK;
 }
 
-void region_prefer_huge_pages(const struct region *region)
+void region_prefer_huge_pages(const struct region *region, size_t from)
 {
-    (void)madvise(region->data, region->bytes, MADV_HUGEPAGE);
+    if (from < region->bytes)
+        (void)madvise((uint8_t *)region->data + from, region->bytes - from, MADV_HUGEPAGE);
 }
 
 void region_release(struct region *region)

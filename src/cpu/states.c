@@ -16,7 +16,7 @@ ingot_status states_create(struct states *states, const struct plan *plan, uint3
     }
     TRY(region_reserve(&states->memory, (size_t)slots + 1, states->slot_values * sizeof(float), "the recurrent state",
                        err));
-    region_prefer_huge_pages(&states->memory);
+    region_prefer_huge_pages(&states->memory, 0);
     return INGOT_OK;
 }
 

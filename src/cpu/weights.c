@@ -71,7 +71,7 @@ static void load_stage(struct loader *loader, const struct stage *stage)
         uint32_t count = (uint32_t)MIN(strips - batch.first_strip, DIV_UP(loader->most_held, strip_bytes));
         if (loader->held + count * strip_bytes > loader->most_held)
             release_files(loader);
-        pool_run(loader->pool, &(struct phase){pack_strip, &batch, count}, 1);
+        pool_run(loader->pool, &(struct phase){pack_strip, &batch, .n_tasks = count}, 1);
         loader->held += count * strip_bytes;
         batch.first_strip += count;
     }
@@ -84,7 +84,7 @@ ingot_status weights_load(struct program *program, struct pool *pool, ingot_erro
     for (const struct stage *stage = stages; stage < end; stage++)
         bytes += weight_bytes(stage);
     TRY(region_reserve(&program->weights, bytes, 1, "the weights", err));
-    region_prefer_huge_pages(&program->weights);
+    region_prefer_huge_pages(&program->weights, 0);
 
     struct loader loader = {pool, program->activations.plan, .most_held = MAX(bytes / RELEASES, LEAST_RELEASE_BYTES)};
     uint8_t *next = program->weights.data;

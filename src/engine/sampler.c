@@ -1,11 +1,15 @@
 /* Drawing a token from logits. The vocabulary is scanned, never sorted. */
 #include "engine/sampler.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/random.h"
+#include "cpu/kernels/kernels.h"
+
+enum { CHUNK = 256 }; /* logits that are passed over together */
 
 struct candidate {
     uint32_t token;
@@ -17,6 +21,7 @@ struct ingot_sampler {
     ingot_sampler_options options;
     uint64_t random;
     uint32_t vocabulary;
+    const struct kernels *kernels;
     struct candidate candidates[]; /* [vocabulary] */
 };
 
@@ -99,36 +104,39 @@ static double weigh(struct candidate *candidates, size_t count, float best_logit
     return total;
 }
 
-static size_t keep_top_k(struct candidate *candidates, const float *logits, uint32_t vocabulary, uint32_t top_k)
+/* Of the tokens above `bar`. Nearly every chunk falls at one comparison, and so does a NaN. */
+static size_t keep_top_k(ingot_sampler *sampler, const float *logits, uint32_t top_k, float bar)
 {
-    struct shortlist list = {.heap = candidates, .target = top_k};
-    bool keeps_all = top_k >= vocabulary;
-    float bar = -INFINITY; /* nearly every token falls at this one comparison, and so does a NaN */
-    for (uint32_t token = 0; token < vocabulary; token++) {
-        if (!(logits[token] > bar))
+    struct shortlist list = {.heap = sampler->candidates, .target = top_k};
+    bool keeps_all = top_k >= sampler->vocabulary;
+    for (uint32_t first = 0; first < sampler->vocabulary; first += CHUNK) {
+        uint32_t count = MIN(sampler->vocabulary - first, CHUNK);
+        if (sampler->kernels->largest_logit(logits + first, count) <= bar)
             continue;
-        struct candidate candidate = {.token = token, .logit = logits[token], .weight = 1};
-        if (keeps_all)
-            candidates[list.count++] = candidate;
-        else
-            shortlist_offer(&list, candidate);
-        if (!keeps_all && list.count == top_k)
-            bar = list.heap[0].logit;
+        for (uint32_t token = first; token < first + count; token++) {
+            if (!(logits[token] > bar))
+                continue;
+            struct candidate candidate = {.token = token, .logit = logits[token], .weight = 1};
+            if (keeps_all)
+                list.heap[list.count++] = candidate;
+            else
+                shortlist_offer(&list, candidate);
+            if (!keeps_all && list.count == top_k)
+                bar = list.heap[0].logit;
+        }
     }
     return keeps_all ? list.count : shortlist_sort(&list);
 }
 
-static size_t keep_top_p(struct candidate *candidates, size_t count, float best_logit, double top_p)
+/* `total` is the weight of all that top-k left, of which the candidates may be only the likelier; 0 if they are all. */
+static size_t keep_top_p(struct candidate *candidates, size_t count, float best_logit, double top_p, double total)
 {
     if (top_p >= 1)
         return count;
-    double total = weigh(candidates, count, best_logit, 1);
-    /* All that weigh less than this together weigh less than what top-p leaves out. */
-    double hopeless = (1 - top_p) * total / (double)count;
-    struct shortlist list = {.heap = candidates, .target = top_p * total}; /* in place: it never outgrows `i` */
+    double own = weigh(candidates, count, best_logit, 1);
+    struct shortlist list = {.heap = candidates, .target = top_p * (total > 0 ? total : own)};
     for (size_t i = 0; i < count; i++)
-        if (candidates[i].weight >= hopeless)
-            shortlist_offer(&list, candidates[i]);
+        shortlist_offer(&list, candidates[i]); /* in place: it never outgrows `i` */
     return list.count;
 }
 
@@ -143,14 +151,14 @@ static size_t keep_min_p(struct candidate *candidates, size_t count, float best_
 }
 
 /* Draws from the `count` candidates that top-k left. */
-static uint32_t pick_candidate(ingot_sampler *sampler, size_t count)
+static uint32_t pick_candidate(ingot_sampler *sampler, size_t count, double total)
 {
     const ingot_sampler_options *options = &sampler->options;
     struct candidate *candidates = sampler->candidates, best = likeliest(candidates, count);
     if (count <= 1 || isinf(best.logit))
         return best.token;
 
-    count = keep_top_p(candidates, count, best.logit, options->top_p);
+    count = keep_top_p(candidates, count, best.logit, options->top_p, total);
     count = keep_min_p(candidates, count, best.logit, options->min_p);
 
     double left = random_fraction(&sampler->random) * weigh(candidates, count, best.logit, options->temperature);
@@ -160,6 +168,41 @@ static uint32_t pick_candidate(ingot_sampler *sampler, size_t count)
             return candidates[i].token;
     }
     return best.token; /* rounding left a crumb */
+}
+
+/* Adds up the whole vocabulary's weights until they pass `limit`, and notes the token at which they did. */
+static double weigh_vocabulary(const ingot_sampler *sampler, const float *logits, float best, double temperature,
+                               double limit, uint32_t *token)
+{
+    float weights[CHUNK], factor = (float)fmin(fmax(1 / temperature, FLT_MIN), FLT_MAX);
+    double total = 0;
+    for (uint32_t first = 0; first < sampler->vocabulary && total <= limit; first += CHUNK) {
+        uint32_t count = MIN(sampler->vocabulary - first, CHUNK);
+        double within = total;
+        total += sampler->kernels->weigh_logits(logits + first, best, factor, weights, count);
+        for (uint32_t i = 0; total > limit && within <= limit && i < count; within += weights[i++])
+            if (weights[i] > 0)
+                *token = first + i;
+    }
+    return total;
+}
+
+/* Without a top-k, only those that the other filters might keep become candidates; and with no filter, none do. */
+static uint32_t pick_from_all(ingot_sampler *sampler, const float *logits, float best)
+{
+    const ingot_sampler_options *options = &sampler->options;
+    uint32_t token = 0;
+    if (options->top_p >= 1 && options->min_p == 0) {
+        double total = weigh_vocabulary(sampler, logits, best, options->temperature, INFINITY, &token);
+        weigh_vocabulary(sampler, logits, best, options->temperature, random_fraction(&sampler->random) * total,
+                         &token);
+        return token;
+    }
+    double total = options->top_p < 1 ? weigh_vocabulary(sampler, logits, best, 1, INFINITY, &token) : 0;
+    /* All that weigh less than this together weigh less than what top-p leaves out. */
+    double hopeless = (1 - options->top_p) * total / sampler->vocabulary;
+    float bar = nextafterf((float)(best + log(fmin(fmax(hopeless, options->min_p), 1))), -INFINITY);
+    return pick_candidate(sampler, keep_top_k(sampler, logits, UINT32_MAX, bar), total);
 }
 
 uint32_t sampler_vocabulary(const ingot_sampler *sampler)
@@ -177,8 +220,11 @@ uint32_t sampler_top_k(const ingot_sampler *sampler)
 
 uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
 {
-    size_t count = keep_top_k(sampler->candidates, logits, sampler->vocabulary, sampler_top_k(sampler));
-    return pick_candidate(sampler, count);
+    uint32_t top_k = sampler_top_k(sampler);
+    float best = top_k == UINT32_MAX ? sampler->kernels->largest_logit(logits, sampler->vocabulary) : NAN;
+    if (isfinite(best))
+        return pick_from_all(sampler, logits, best);
+    return pick_candidate(sampler, keep_top_k(sampler, logits, top_k, -INFINITY), 0);
 }
 
 uint32_t sampler_pick_top(ingot_sampler *sampler, const struct top_logit *top, uint32_t count)
@@ -187,7 +233,7 @@ uint32_t sampler_pick_top(ingot_sampler *sampler, const struct top_logit *top, u
     for (uint32_t i = 0; i < count; i++)
         if (top[i].logit > -INFINITY)
             shortlist_offer(&list, (struct candidate){.token = top[i].token, .logit = top[i].logit, .weight = 1});
-    return pick_candidate(sampler, shortlist_sort(&list));
+    return pick_candidate(sampler, shortlist_sort(&list), 0);
 }
 
 static ingot_status check_share(const char *name, double value, ingot_error *err)
@@ -208,7 +254,8 @@ ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options
     *sampler = malloc(sizeof **sampler + vocabulary * sizeof(struct candidate));
     if (!*sampler)
         return FAIL_NO_MEMORY(err);
-    **sampler = (ingot_sampler){.options = *options, .random = options->seed, .vocabulary = vocabulary};
+    **sampler = (ingot_sampler){
+        .options = *options, .random = options->seed, .vocabulary = vocabulary, .kernels = kernels_for(NULL)};
     return INGOT_OK;
 }
 

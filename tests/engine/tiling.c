@@ -187,8 +187,8 @@ static void rows_may_come_in_runs(void **state)
         tile_and_read(&picked);
         assert_memory_equal(found, tiled, sizeof found);
         memset(panels, 0, sizeof panels);
-        panels_pack(&plain, panels[0], 0);
-        panels_pack(&picked, panels[1], 0);
+        panels_pack(&plain, 0, plain.rows, panels[0]);
+        panels_pack(&picked, 0, picked.rows, panels[1]);
         assert_memory_equal(panels[0], panels[1], sizeof *panels);
     }
 }

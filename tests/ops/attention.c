@@ -126,6 +126,8 @@ static void run_spans(struct scene *scene)
         n_rows += span->count;
         if (!span[1].same_step) {
             trial_run(scene->trial, rows, n_rows);
+            if (scene->c->alone)
+                assert_same_alone(scene->trial, rows, n_rows);
             if (n_rows > FEW_LOGITS)
                 trial_run(scene->trial, thin_logits(scene->trial, rows, n_rows, FEW_LOGITS), n_rows);
             n_rows = 0;

@@ -5,12 +5,14 @@
 
 /* The coarsest rounding that a case leaves room for. Each back end has a tolerance for each. */
 enum rounding {
-    FLOATS,      /* fp32 arithmetic alone: what goes into a cache is exact in fp16, and a quantised matmul's in int8 */
+    FLOATS,      /* fp32 arithmetic alone: what goes into a cache is exact in fp16, and a matmul's in int8 or BF16 */
     LONG_SUMS,   /* the same, over tens of thousands of terms or with scores in the hundreds */
     HALF_CACHE,  /* keys and values may be rounded to 16 bits */
     BYTE_INPUTS, /* the inputs of a quantised matmul may be rounded to 8 bits */
     ROUNDING_COUNT,
 };
+
+static const double cpu_tolerances[ROUNDING_COUNT] = {3e-6, 1e-5, 1e-3, 2e-2};
 
 /* Rows of one sequence. A list of them ends with a count of 0. */
 struct row_run {
@@ -24,7 +26,9 @@ struct op_case {
     const char *name;
     void (*run)(struct trial *trial, const struct op_case *c);
     enum rounding rounding;
-    bool host_only; /* too slow to simulate, or beyond a limit that a device may have */
+    bool host_only;   /* too slow to simulate, or beyond a limit that a device may have */
+    bool bf16_inputs; /* those of a BF16 matmul are not exact in BF16, which some processors round them to */
+    bool alone;       /* the rows are also run one at a time, for the same bits */
 
     uint32_t width, outputs;
     enum weight_type type;

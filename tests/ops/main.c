@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cpu/cpu.h"
+#include "cpu/kernels/kernels.h"
 #include "ops/cases.h"
 #include "tensix/tensix.h"
 #include "testing.h"
@@ -12,7 +13,7 @@ enum { EXIT_USAGE = 2, EXIT_SKIPPED = 77 };
 
 /* Each row's relative RMS error, for each kind of rounding. */
 static const double ref_tolerances[ROUNDING_COUNT] = {3e-6, 1e-5, 3e-6, 3e-6};
-static const double cpu_tolerances[ROUNDING_COUNT] = {3e-6, 1e-5, 1e-3, 2e-2};
+static const double bf16_dot_tolerance = 8e-3; /* as for a half cache, but that BF16 has 3 bits fewer */
 static const double tensix_tolerances[ROUNDING_COUNT] = {1e-2, 1e-2, 1e-2, 1e-2};
 
 static const struct subject {
@@ -34,7 +35,8 @@ static struct trial *trial;
 static void run_case(void **state)
 {
     const struct op_case *c = *state;
-    trial = trial_create(subject->backend, options, subject->tolerances[c->rounding]);
+    bool rounds = c->bf16_inputs && subject->backend == &cpu_backend && kernels_for(options.variant)->multiplies_bf16;
+    trial = trial_create(subject->backend, options, rounds ? bf16_dot_tolerance : subject->tolerances[c->rounding]);
     c->run(trial, c);
     assert_true(trial->n_steps > 0);
 }

@@ -25,6 +25,8 @@ static void sweep_rows(struct trial *trial, const struct op_case *c)
             rows[row].token = token % TOKENS;
         trial_run(trial, thin_logits(trial, rows, steps[i].count, steps[i].logits), steps[i].count);
     }
+    if (c->alone)
+        assert_same_alone(trial, trial_rows(trial, blocks, 0, most_rows), most_rows);
 }
 
 static float *random_rows(struct trial *trial, const struct op_case *c)
@@ -118,6 +120,8 @@ void run_matmul(struct trial *trial, const struct op_case *c)
     float *values = random_rows(trial, c);
     if (weight_traits[c->type].block_values > 1 && c->rounding != BYTE_INPUTS)
         snap_to_bytes(values, TOKENS * c->width);
+    for (size_t i = 0; c->type == WEIGHT_BF16 && !c->bf16_inputs && i < TOKENS * c->width; i++)
+        values[i] = float_of_bf16(bf16_of_float(values[i]));
     int a = sketch_input(&trial->sketch, TOKENS, c->width, values);
     sketch_matmul(&trial->sketch, NO_BUFFER, a, random_weight(trial, c, c->outputs));
     sweep_rows(trial, c);

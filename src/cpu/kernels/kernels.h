@@ -89,8 +89,12 @@ struct kernels {
     void (*convolve)(const float *const *inputs, const float *const *weights, uint32_t taps, float *out,
                      uint32_t count);
     void (*delta_rule)(const struct delta_step *step);
-    /* For measuring bandwidth. The result only keeps the compiler from dropping the reads. */
+    /* These two touch nothing past `count`. The weights are exp((logit - best) * factor), and their sum is returned. */
+    float (*largest_logit)(const float *logits, uint32_t count);
+    float (*weigh_logits)(const float *logits, float best, float factor, float *weights, uint32_t count);
+    /* For measuring the machine. The results only keep the compiler from dropping the work. */
     uint32_t (*read)(const uint8_t *data, size_t size);
+    uint32_t (*spin)(size_t products);
 };
 
 /* With `name` NULL, the best that this processor has. NULL if it lacks that set. */

@@ -29,7 +29,7 @@ INLINE halves to_f16(floats values)
 /* Both factors are signed. One load of codes serves four words, since the instruction picks a lane. */
 INLINE ints dot(enum levels levels, ints sum, words weights, const int8_t *codes, int word)
 {
-    int8x16_t unbiased = (int8x16_t)(levels == LEVELS_WHOLE ? weights ^ Q8_0_BIAS * plane_mask(1) : weights);
+    int8x16_t unbiased = (int8x16_t)(weights ^ (levels == LEVELS_WHOLE) * Q8_0_BIAS * plane_mask(1));
     int8x16_t four = vld1q_s8(codes + word / LANES * sizeof four);
     switch (word % LANES) {
     case 0:

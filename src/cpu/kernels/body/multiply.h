@@ -12,14 +12,14 @@ enum {
 
 INLINE int tallest_tile(enum weight_type type)
 {
-    return is_quantised(type) ? QUANT_ROWS : FLOAT_ROWS;
+    return has_blocks(type) ? QUANT_ROWS : FLOAT_ROWS;
 }
 
 /* One row has registers to spare, and needs several sums in flight to hide their latency. */
 INLINE int tile_vectors(enum weight_type type, int rows)
 {
-    const int width = is_quantised(type) ? PANEL : STRIP;
-    return rows == 1 ? MIN(width / LANES, MOST_VECTORS) : is_quantised(type) ? QUANT_VECTORS : FLOAT_VECTORS;
+    const int width = has_blocks(type) ? PANEL : STRIP;
+    return rows == 1 ? MIN(width / LANES, MOST_VECTORS) : has_blocks(type) ? QUANT_VECTORS : FLOAT_VECTORS;
 }
 
 INLINE void multiply_tile(const struct product *product, struct tile tile, struct fetch *shared)
@@ -31,7 +31,7 @@ INLINE void multiply_tile(const struct product *product, struct tile tile, struc
             sums[r][v] = product->adds ? load(tile_outputs(product, tile, r) + v * LANES) : splat(0);
     if (tile.is_widened)
         sum_widened(product, tile, &fetch, sums);
-    else if (is_quantised(tile.type))
+    else if (has_blocks(tile.type))
         sum_blocks(product, tile, &fetch, sums);
     else
         sum_floats(product, tile, &fetch, sums);
@@ -56,13 +56,13 @@ INLINE void multiply_at_height(const struct product *product, struct tile tile, 
 
 INLINE uint32_t panel_width(enum weight_type type)
 {
-    return is_quantised(type) ? PANEL : STRIP;
+    return has_blocks(type) ? PANEL : STRIP;
 }
 
 INLINE size_t panel_bytes(enum weight_type type, size_t depth)
 {
-    return is_quantised(type) ? depth / codings[type].values * PANEL * panel_block_bytes(type)
-                              : depth * STRIP * float_bytes(type);
+    return has_blocks(type) ? depth / codings[type].values * PANEL * panel_block_bytes(type)
+                            : depth * STRIP * float_bytes(type);
 }
 
 /* The tiles are as alike in height as can be, since a low one is slow. Between them they fetch a panel's bytes from
@@ -74,7 +74,7 @@ INLINE void multiply_panel(const struct product *product, struct tile tile, cons
     const uint32_t first = tile.first_output, width = panel_width(tile.type),
                    tile_width = LANES * tile_vectors(tile.type, (int)rows);
     const uint32_t tiles = heights * (width / tile_width);
-    size_t bytes_left = is_quantised(tile.type) ? block_turn_bytes(tile.type) : FLOAT_TURN_BYTES;
+    size_t bytes_left = has_blocks(tile.type) ? block_turn_bytes(tile.type) : FLOAT_TURN_BYTES;
     const size_t share = ROUND_UP(DIV_UP(bytes_left, tiles), CACHE_LINE);
     struct fetch fetch = {.next = ahead ? ahead
                                         : panel + (tiles > 1 ? panel_bytes(tile.type, product->depth) : NEAR_BYTES)};
@@ -110,10 +110,10 @@ INLINE void multiply_as(const struct product *product, enum weight_type type, en
          tile.first_output += panel_width(type)) {
         const uint8_t *panel =
             (const uint8_t *)product->strip + tile.first_output / PANEL * panel_bytes(type, product->depth);
-        if (is_quantised(type) && gains_by_widening(type) && product->n_rows >= WIDENING_ROWS)
+        if (has_blocks(type) && gains_by_widening(type) && product->n_rows >= WIDENING_ROWS)
             multiply_widened(product, tile, panel);
         else
-            multiply_panel(product, tile, panel, is_quantised(type) ? NULL : product->ahead);
+            multiply_panel(product, tile, panel, has_blocks(type) ? NULL : product->ahead);
     }
 }
 

@@ -3,8 +3,9 @@
 
 #include "cpu/kernels/body/attend.h"
 #include "cpu/kernels/body/inputs.h"
+#include "cpu/kernels/body/limits.h"
+#include "cpu/kernels/body/logits.h"
 #include "cpu/kernels/body/multiply.h"
-#include "cpu/kernels/body/read.h"
 #include "cpu/kernels/body/recurrent.h"
 #include "cpu/kernels/body/rows.h"
 
@@ -12,5 +13,6 @@
 #define KERNEL_TABLE(name, multiplies_bf16, multiply)                                                               \
     {                                                                                                               \
         name, multiplies_bf16, multiply, {[INPUT_BLOCKS] = quantise, [INPUT_BF16] = round_to_bf16}, store_position, \
-            attend, rope, rms_norm, add, swiglu, gate, scale_row, add_scaled, convolve, delta_rule, read_memory     \
+            attend, rope, rms_norm, add, swiglu, gate, scale_row, add_scaled, convolve, delta_rule, largest_logit,  \
+            weigh_logits, read_memory, spin                                                                         \
     }
