@@ -15,7 +15,7 @@ export INGOT_TEST_DATA
 
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config gcc-riscv64-unknown-elf binutils-riscv64-unknown-elf \
                   libjansson-dev libpcre2-dev libutf8proc-dev libxxhash-dev libcurl4-openssl-dev libedit-dev \
-                  ca-certificates
+                  libmicrohttpd-dev ca-certificates
 TEST_PACKAGES := libcmocka-dev python3-venv
 NEON_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libxxhash-dev cmake
 LINT_PACKAGES := clang-format clang-tidy

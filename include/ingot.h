@@ -51,13 +51,29 @@ typedef struct ingot_error {
 
 typedef struct ingot_model ingot_model;
 
-/* The filters apply in this order, and before the temperature, as in llama.cpp. The likeliest token always passes. */
+typedef struct ingot_grammar ingot_grammar;
+
+typedef struct ingot_logit_bias {
+    uint32_t token;
+    float bias;
+} ingot_logit_bias;
+
+/* Biases and penalties come first, then the filters in this order, and then the temperature, as in llama.cpp. The
+ * likeliest token always passes. Zero is the default of each after `seed`. */
 typedef struct ingot_sampler_options {
     uint32_t top_k;     /* keeps the k likeliest; 0 keeps all */
     double top_p;       /* keeps the fewest likeliest that hold this share of what is left; 1 keeps all */
     double min_p;       /* keeps those at least this share as likely as the likeliest; 0 keeps all */
     double temperature; /* 0 always picks the likeliest */
     uint64_t seed;
+
+    double presence_penalty;        /* taken off the logit of each token that this sampler has drawn */
+    double frequency_penalty;       /* taken off once for each time that it has */
+    const ingot_logit_bias *biases; /* added to logits; the sampler keeps a copy */
+    size_t n_biases;
+    const ingot_grammar *grammar; /* only what it allows is drawn; it must outlive the sampler */
+    bool wants_logprobs;          /* see ingot_answer_logprobs */
+    uint32_t top_logprobs;        /* at most INGOT_MAX_TOP_LOGPROBS */
 } ingot_sampler_options;
 
 typedef struct ingot_model_info {
@@ -138,6 +154,28 @@ INGOT_API bool ingot_tokenizer_bos(const ingot_tokenizer *tokenizer, uint32_t *t
 
 /* Whether the token ends the text or the model's turn. */
 INGOT_API bool ingot_token_is_end(const ingot_tokenizer *tokenizer, uint32_t token);
+
+/* A token's own bytes, which may be part of a character; for a control token, its name. They last as long as the
+ * tokeniser. NULL past the vocabulary. */
+INGOT_API const char *ingot_token_text(const ingot_tokenizer *tokenizer, uint32_t token, size_t *length,
+                                       bool *is_control);
+
+/* ---- Grammars ---- */
+
+/* Zero is the default of each. */
+typedef struct ingot_grammar_options {
+    /* Where the model reasons, the schema binds only what follows the end of that, such as "</think>". */
+    const char *reasoning_end;
+    const char *reasoning_start; /* the answer may open reasoning with this; NULL if the prompt has opened it */
+    bool is_lenient;             /* a keyword that cannot be enforced is passed over, and not refused */
+} ingot_grammar_options;
+
+/* The texts that are one JSON value of a JSON schema, and then an end token. A grammar never changes, and any number of
+ * samplers and threads may share it. INGOT_UNSUPPORTED names a keyword that cannot be enforced. */
+INGOT_API ingot_status ingot_grammar_open(const ingot_tokenizer *tokenizer, const char *schema, size_t length,
+                                          const ingot_grammar_options *options, ingot_grammar **grammar,
+                                          ingot_error *err);
+INGOT_API void ingot_grammar_close(ingot_grammar *grammar);
 
 /* ---- Chat templates ---- */
 
@@ -263,12 +301,16 @@ typedef struct ingot_session_options {
     uint32_t context;       /* the most tokens in each; by default the trained context, or as much of it as fits */
     uint64_t prompt_tokens; /* a sequence will hold at least this many: too many are refused before weights load */
     uint64_t total_tokens;  /* none will hold more than this many: the context is cut down to it */
+    /* Each sequence may have the context that one alone would, but all of them together only what fits. Answers then
+     * make room for each other: see ingot_answers_advance. */
+    bool pools_cache;
 } ingot_session_options;
 
 typedef struct ingot_session_info {
     ingot_device_info device;
     uint32_t sequences, context;
-    uint32_t max_draft; /* the most tokens in a draft: see ingot_session_draw */
+    uint64_t cache_tokens; /* that all the sequences together can hold */
+    uint32_t max_draft;    /* the most tokens in a draft: see ingot_session_draw */
     ingot_pack_use pack;
 } ingot_session_info;
 
@@ -357,7 +399,7 @@ typedef enum ingot_finish {
 
 typedef struct ingot_answer_info {
     ingot_finish finish;
-    size_t n_cached;              /* the prompt's tokens that the sequence held already */
+    size_t n_cached;              /* the prompt's tokens that the session held already */
     size_t n_drafted, n_accepted; /* the guesses that were checked, and those of them that held */
 } ingot_answer_info;
 
@@ -371,6 +413,37 @@ INGOT_API const ingot_answer_info *ingot_answer_describe(const ingot_answer *ans
 /* The next token, for which it runs the model unless one is waiting; INGOT_NO_TOKEN once the answer has finished. The
  * sequence then holds the prompt and all that was drawn but the last token, ready for the next turn. */
 INGOT_API ingot_status ingot_answer_next(ingot_answer *answer, uint32_t *token, ingot_error *err);
+
+enum { INGOT_MAX_TOP_LOGPROBS = 20 };
+
+/* Natural logarithms of the model's own probabilities, before any bias, penalty, filter or temperature. */
+typedef struct ingot_logprobs {
+    float logprob; /* of the token that was drawn */
+    uint32_t n_top;
+    struct ingot_logprob {
+        uint32_t token;
+        float logprob;
+    } top[INGOT_MAX_TOP_LOGPROBS]; /* the likeliest first */
+} ingot_logprobs;
+
+/* Of the token that the answer gave last, until it runs the model again; NULL unless its sampler wants them. */
+INGOT_API const ingot_logprobs *ingot_answer_logprobs(const ingot_answer *answer);
+
+/* ---- Many answers at once ---- */
+
+/* For a new answer, a sequence that has none open: the one whose conversation the prompt goes on with, or else the one
+ * that has been idle longest. NULL if there is none. Whichever it is, the answer shares what any other sequence holds
+ * of its prompt. */
+INGOT_API ingot_sequence *ingot_session_idle_sequence(ingot_session *session, const uint32_t *prompt, size_t n_prompt);
+
+/* Runs the model once for answers of one session, oldest first: a token or more for each that is past its prompt, and a
+ * chunk of the shortest prompts, so that a long one holds nobody up. When the cache is full, idle sequences are
+ * emptied; and then the newest answers wait, to be read in again later. Each answer is what it would be alone. */
+INGOT_API ingot_status ingot_answers_advance(ingot_answer *const *answers, size_t n_answers, ingot_error *err);
+
+/* The next token if one is waiting, and else INGOT_NO_TOKEN. It never runs the model. Take them all after each advance,
+ * and then see whether the answer has finished. */
+INGOT_API uint32_t ingot_answer_take(ingot_answer *answer);
 
 /* ---- Time ---- */
 

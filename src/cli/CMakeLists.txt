@@ -8,6 +8,6 @@ add_executable(ingot_program
     $<TARGET_OBJECTS:ingot_objects>)
 # The library's objects without its include path: the program sees only the public header.
 target_include_directories(ingot_program PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(ingot_program PRIVATE ingot_hub PkgConfig::EDITOR PkgConfig::LIBRARIES Threads::Threads m
+target_link_libraries(ingot_program PRIVATE ingot_hub ingot_server PkgConfig::EDITOR PkgConfig::LIBRARIES Threads::Threads m
                       ${CMAKE_DL_LIBS})
 set_target_properties(ingot_program PROPERTIES OUTPUT_NAME ingot RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
