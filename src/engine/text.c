@@ -60,6 +60,11 @@ bool ingot_token_is_end(const ingot_tokenizer *tokenizer, uint32_t token)
     return tokenizer_is_end(tokenizer->inner, token);
 }
 
+const char *ingot_token_text(const ingot_tokenizer *tokenizer, uint32_t token, size_t *length, bool *is_control)
+{
+    return tokenizer_text(tokenizer->inner, token, length, is_control);
+}
+
 ingot_status ingot_decoder_open(const ingot_tokenizer *tokenizer, ingot_decoder **decoder, ingot_error *err)
 {
     size_t longest = 0;

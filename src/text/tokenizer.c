@@ -206,12 +206,22 @@ const struct chat_settings *tokenizer_chat_settings(const struct tokenizer *toke
     return &tokenizer->chat;
 }
 
+const char *tokenizer_text(const struct tokenizer *tokenizer, uint32_t token, size_t *length, bool *is_control)
+{
+    struct token found = token < tokenizer->n_tokens ? tokenizer->tokens[token] : (struct token){0};
+    *length = found.text.length;
+    *is_control = found.kind == TOKEN_CONTROL;
+    return found.text.bytes;
+}
+
 const char *tokenizer_piece(const struct tokenizer *tokenizer, uint32_t token, size_t *length)
 {
-    bool is_shown = token < tokenizer->n_tokens && tokenizer->tokens[token].kind != TOKEN_CONTROL;
-    struct span piece = is_shown ? tokenizer->tokens[token].text : span_of("");
-    *length = piece.length;
-    return piece.bytes;
+    bool is_control;
+    const char *text = tokenizer_text(tokenizer, token, length, &is_control);
+    if (text && !is_control)
+        return text;
+    *length = 0;
+    return "";
 }
 
 bool tokenizer_prefixes_space(const struct tokenizer *tokenizer)

@@ -43,6 +43,9 @@ const struct chat_settings *tokenizer_chat_settings(const struct tokenizer *toke
 /* A token's bytes, which may be part of a character. Empty for control tokens and ids past the vocabulary. */
 const char *tokenizer_piece(const struct tokenizer *tokenizer, uint32_t token, size_t *length);
 
+/* The same, but a control token has its name, and an id past the vocabulary has NULL. */
+const char *tokenizer_text(const struct tokenizer *tokenizer, uint32_t token, size_t *length, bool *is_control);
+
 /* Whether encoding puts a space before a text, which decoding is then to take away. */
 bool tokenizer_prefixes_space(const struct tokenizer *tokenizer);
 
