@@ -5,8 +5,17 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
+
 INGOT = Path(os.environ.get("INGOT", Path(__file__).parents[2] / "build/ingot")).absolute()
 LIBRARY = INGOT.with_name("libingot.so")
+
+
+def existing(variable, what):
+    path = os.environ.get(variable)
+    if not path or not Path(path).exists():
+        pytest.skip(f"{variable} does not name {what}")
+    return Path(path)
 
 
 def ingot(*arguments, status=0, stdin="", environment=(), **options):
