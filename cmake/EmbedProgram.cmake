@@ -1,11 +1,11 @@
 # Writes OUTPUT, a C file with each of ELFS whole and the ingot_program that lists them.
 # Also takes NAME, SOURCES, TOOLCHAIN and ARGUMENTS.
 
+include(${CMAKE_CURRENT_LIST_DIR}/CBytes.cmake)
+
 set(processor 0)
 foreach(elf source IN ZIP_LISTS ELFS SOURCES)
-    file(READ ${elf} bytes HEX)
-    string(REGEX REPLACE "(................................)" "\\1\n" bytes "${bytes}")
-    string(REGEX REPLACE "([0-9a-f][0-9a-f])" "0x\\1," bytes "${bytes}")
+    c_bytes(${elf} bytes)
     string(APPEND arrays "static const uint8_t elf_${processor}[] = {\n${bytes}};\n\n")
     string(APPEND images "    {\"${source}\", ${processor}, elf_${processor}, sizeof elf_${processor}},\n")
     math(EXPR processor "${processor} + 1")

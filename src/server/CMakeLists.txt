@@ -7,3 +7,6 @@ add_library(ingot_server STATIC
 )
 target_include_directories(ingot_server PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ingot_server PUBLIC PkgConfig::HTTP PkgConfig::LIBRARIES Threads::Threads m)
+
+add_subdirectory(page)
+target_link_libraries(ingot_server PRIVATE ingot_page)

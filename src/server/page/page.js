@@ -1,0 +1,134 @@
+// The conversation on screen. What the server sends is only ever added as text.
+
+import { Refusal, chat, health, setKey } from "./client.js";
+
+const page = Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
+
+let messages = [];
+let answering = null; // the AbortController of the answer on its way
+let isSimulated = false;
+
+function showError(error) {
+  page.error.textContent = error instanceof Refusal ? error.message : `No answer from the server: ${error.message}`;
+  if (error.status === 401) {
+    page["key-form"].hidden = false;
+    page.key.focus();
+  }
+}
+
+async function showServer() {
+  const { model, device } = await health();
+  isSimulated = device.simulated;
+  document.title = `${model} · Ingot`;
+  page.model.textContent = model;
+  page.device.textContent = `${device.name}${isSimulated ? " (a simulator)" : ""} · ${device.description}`;
+}
+
+function setAnswering(controller) {
+  answering = controller;
+  if ([page.send, page.stop].includes(document.activeElement)) page.message.focus(); // it is about to be hidden
+  page.send.hidden = Boolean(controller);
+  page.stop.hidden = !controller;
+}
+
+// Keeps the end in view, unless the reader has scrolled away from it.
+function following(change) {
+  const { scrollHeight, scrollTop, clientHeight } = page.turns;
+  change();
+  if (scrollHeight - scrollTop - clientHeight < 16) page.turns.scrollTop = page.turns.scrollHeight;
+}
+
+function addTurn(question) {
+  const turn = page.turn.content.firstElementChild.cloneNode(true);
+  turn.querySelector(".question").textContent = question;
+  page.turns.append(turn);
+  page.turns.scrollTop = page.turns.scrollHeight;
+  return turn;
+}
+
+function describeSpeed({ predicted_n: tokens, predicted_per_second: speed }) {
+  const count = `${tokens} ${tokens === 1 ? "token" : "tokens"}`;
+  if (!speed) return count;
+  return `${count} · ${speed.toFixed(speed < 1 ? 2 : 1)} tokens/s${isSimulated ? " in the simulator, not on a card" : ""}`;
+}
+
+function showChunk(turn, { choices: [choice], timings }, notes) {
+  const { content, reasoning_content: reasoning } = choice?.delta ?? {};
+  if (reasoning) {
+    turn.querySelector("details").hidden = false;
+    turn.querySelector(".reasoning").append(reasoning);
+  }
+  if (content) turn.querySelector(".answer").append(content);
+  if (choice?.finish_reason === "length") notes.end = "Cut short at the length limit";
+  if (timings) notes.speed = describeSpeed(timings);
+}
+
+// A question that got nothing goes back to the box, ahead of whatever has been typed there since.
+function keepOrTakeBack(turn, question) {
+  const [content, reasoning] = [".answer", ".reasoning"].map((part) => turn.querySelector(part).textContent);
+  if (content || reasoning || turn.dataset.finished) {
+    messages.push(question, { role: "assistant", content, ...(reasoning && { reasoning_content: reasoning }) });
+  } else {
+    turn.remove();
+    page.message.value = [question.content, page.message.value].filter(Boolean).join("\n");
+  }
+}
+
+async function send() {
+  const question = { role: "user", content: page.message.value };
+  if (answering || !question.content.trim()) return;
+  const turn = addTurn(question.content);
+  const notes = {};
+  page.message.value = page.error.textContent = "";
+  setAnswering(new AbortController());
+  turn.setAttribute("aria-busy", true);
+  try {
+    for await (const chunk of chat([...messages, question], answering.signal))
+      following(() => showChunk(turn, chunk, notes));
+    turn.dataset.finished = true;
+  } catch (error) {
+    notes.end = answering.signal.aborted ? "Stopped" : "Broken off";
+    if (!answering.signal.aborted) showError(error);
+  }
+  following(() => (turn.querySelector(".note").textContent = Object.values(notes).join(" · ")));
+  turn.removeAttribute("aria-busy");
+  if (turn.isConnected) keepOrTakeBack(turn, question); // a new chat has not replaced it
+  setAnswering(null);
+}
+
+page["message-form"].addEventListener("submit", (event) => {
+  event.preventDefault();
+  send();
+});
+
+// A touch keyboard has no Shift+Enter, so there Enter starts a line.
+page.message.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+  event.preventDefault();
+  send();
+});
+
+page.stop.addEventListener("click", () => answering?.abort());
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !event.isComposing) answering?.abort();
+});
+
+page["new-chat"].addEventListener("click", () => {
+  answering?.abort();
+  messages = [];
+  page.turns.replaceChildren();
+  page.error.textContent = "";
+  page.message.focus();
+});
+
+page["key-form"].addEventListener("submit", (event) => {
+  event.preventDefault();
+  setKey(page.key.value.trim());
+  page.key.value = page.error.textContent = "";
+  page["key-form"].hidden = true;
+  page.message.focus();
+  showServer().then(send, showError);
+});
+
+showServer().catch(showError);
