@@ -1,10 +1,6 @@
 import functools
-import sys
-from pathlib import Path
 
 import pytest
-
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("tools", "tests/cli")]
 from program import existing
 from tiny_llama import TinyLlama
 

@@ -12,7 +12,7 @@ import pytest
 import small_gguf
 from distributions import divergence, log_softmax
 from libingot import logits_of
-from program import existing, LIBRARY, ingot, refusal
+from program import LIBRARY, existing, ingot, refusal
 from small_models import MODELS, TOKENS, YARN, is_centred_on_zero, weights_of, write_folder
 
 ROOT = Path(__file__).parents[2]
