@@ -2,6 +2,22 @@ pkg_check_modules(HTTP REQUIRED IMPORTED_TARGET libmicrohttpd)
 
 # Like the rest of the program, it sees only the public header.
 add_library(ingot_server STATIC
+    api/chance.c
+    api/chat.c
+    api/choices.c
+    api/completions.c
+    api/compose.c
+    api/conversation.c
+    api/errors.c
+    api/field.c
+    api/logprobs.c
+    api/messages.c
+    api/messages_request.c
+    api/queries.c
+    api/reply.c
+    api/responses.c
+    api/responses_request.c
+    api/settings.c
     buffer.c
     fault.c
 )

@@ -1,0 +1,28 @@
+/* The parts of a request that the APIs word alike, or nearly. */
+#pragma once
+
+#include "field.h"
+#include "request.h"
+#include "server.h"
+
+/* Sampling, `stream`, `ignore_eos` and `chat_template_kwargs`, for one choice with no limit. Call it first. */
+void read_settings(const struct service *service, struct field body, struct request *request);
+
+void read_max_tokens(struct field limit, struct request *request);
+void read_stops(struct field stops, struct request *request);
+uint32_t read_token(const struct service *service, struct field token);
+
+/* `schema` is the format's own, wherever this API keeps it. */
+void read_format(struct field format, struct field schema, struct request *request);
+
+/* Refuses each of these members of `body` unless it asks for nothing: false, zero or empty. */
+void refuse_unsupported(struct field body, const char *const *names);
+
+/* `parameters` may be anything, or NULL: an unusual schema fails no request. */
+void add_tool(struct field tool, json_t *name, json_t *parameters, struct request *request);
+
+/* After the tools. `name` is that of the one tool to call, or NULL for any. */
+void require_call(struct field tool_choice, json_t *name, struct request *request);
+
+/* OpenAI's `tool_choice` and `parallel_tool_calls`. `name` is what the former names, where it is an object. */
+void read_tool_choice(struct field body, json_t *name, struct request *request);
