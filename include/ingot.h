@@ -188,11 +188,12 @@ INGOT_API ingot_status ingot_template_open(const ingot_tokenizer *tokenizer, con
 INGOT_API void ingot_template_close(ingot_template *chat_template);
 
 /* `request` is the JSON of an OpenAI chat request, of which `messages`, `tools`, `add_generation_prompt` (by default
- * true) and `chat_template_kwargs` count. The caller frees `*prompt`. */
+ * true) and `chat_template_kwargs` count. So does `answer_start`, an array of pieces that are put after the prompt:
+ * each a string, or {"markup": string} for one that may spell control tokens. The caller frees `*prompt`. */
 INGOT_API ingot_status ingot_template_render(const ingot_template *chat_template, const char *request, size_t length,
                                              char **prompt, size_t *prompt_length, ingot_error *err);
 
-/* Appends that prompt's tokens. No text from the request ever becomes a control token. */
+/* Appends that prompt's tokens. No other text from the request ever becomes a control token. */
 INGOT_API ingot_status ingot_template_encode(const ingot_template *chat_template, const char *request, size_t length,
                                              ingot_tokens *tokens, ingot_error *err);
 

@@ -20,6 +20,17 @@ add_library(ingot_server STATIC
     api/settings.c
     buffer.c
     fault.c
+    generation/binding.c
+    generation/call_formats.c
+    generation/dialect.c
+    generation/generation.c
+    generation/loose_json.c
+    generation/parameters.c
+    generation/parser.c
+    generation/prompt.c
+    generation/stops.c
+    generation/transcript.c
+    request.c
 )
 target_include_directories(ingot_server PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ingot_server PUBLIC PkgConfig::HTTP PkgConfig::LIBRARIES Threads::Threads m)

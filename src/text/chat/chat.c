@@ -39,6 +39,18 @@ ingot_status chat_parse(struct span source, struct chat_template *chat_template,
     return status;
 }
 
+static void add_answer_start(struct run *run, const json_t *pieces, struct string *output)
+{
+    for (size_t i = 0; i < json_array_size(pieces); i++) {
+        const json_t *piece = json_array_get(pieces, i), *markup = json_object_get(piece, "markup");
+        const json_t *text = markup ? markup : piece;
+        if (!json_is_string(text))
+            run_fail(run, "answer_start[%zu] is neither a string nor an object with markup", i);
+        string_add_utf8(run, output, (struct span){json_string_value(text), json_string_length(text)},
+                        markup ? 0 : FROM_REQUEST);
+    }
+}
+
 static void render(struct run *run, void *context)
 {
     struct rendering *rendering = context;
@@ -46,6 +58,7 @@ static void render(struct run *run, void *context)
     scope->variables =
         request_variables(run, rendering->request, rendering->settings, rendering->wordings, &rendering->relevant);
     execute_statements(run, scope, rendering->chat_template->statements, &rendering->output);
+    add_answer_start(run, json_object_get(rendering->request, "answer_start"), &rendering->output);
 }
 
 static bool starts_range(struct string output, size_t index)
