@@ -16,13 +16,15 @@ export INGOT_TEST_DATA
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config gcc-riscv64-unknown-elf binutils-riscv64-unknown-elf \
                   libjansson-dev libpcre2-dev libutf8proc-dev libxxhash-dev libcurl4-openssl-dev libedit-dev \
                   libmicrohttpd-dev ca-certificates
-TEST_PACKAGES := libcmocka-dev python3-venv
+# Ubuntu has Chromium only as a snap, so there the chat page's tests skip.
+BROWSER_PACKAGES := $(if $(shell grep -sx ID=debian /etc/os-release),chromium chromium-driver)
+TEST_PACKAGES := libcmocka-dev python3-venv $(BROWSER_PACKAGES)
 NEON_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libxxhash-dev cmake
 LINT_PACKAGES := clang-format clang-tidy
 
 CMAKE_BUILD := MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 PYTHON := build/venv/bin/python
-C_FOLDERS := include src tests bench tools
+C_FOLDERS := include src tests bench tools examples
 
 # $(call build,ON|OFF): with or without the tests.
 define build

@@ -1,0 +1,2 @@
+add_executable(chat chat.c)
+target_link_libraries(chat PRIVATE ingot)
