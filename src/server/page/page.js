@@ -17,11 +17,11 @@ function showError(error) {
 }
 
 async function showServer() {
-  const { model, device } = await health();
-  isSimulated = device.simulated;
+  const { model, device, simulated } = await health();
+  isSimulated = simulated;
   document.title = `${model} · Ingot`;
   page.model.textContent = model;
-  page.device.textContent = `${device.name}${isSimulated ? " (a simulator)" : ""} · ${device.description}`;
+  page.device.textContent = `on ${device}${simulated ? ", a simulator" : ""}`;
 }
 
 function setAnswering(controller) {
@@ -49,7 +49,8 @@ function addTurn(question) {
 function describeSpeed({ predicted_n: tokens, predicted_per_second: speed }) {
   const count = `${tokens} ${tokens === 1 ? "token" : "tokens"}`;
   if (!speed) return count;
-  return `${count} · ${speed.toFixed(speed < 1 ? 2 : 1)} tokens/s${isSimulated ? " in the simulator, not on a card" : ""}`;
+  const caveat = isSimulated ? " in the simulator, not on a card" : "";
+  return `${count} · ${speed.toFixed(speed < 1 ? 2 : 1)} tokens/s${caveat}`;
 }
 
 function showChunk(turn, { choices: [choice], timings }, notes) {
@@ -64,9 +65,9 @@ function showChunk(turn, { choices: [choice], timings }, notes) {
 }
 
 // A question that got nothing goes back to the box, ahead of whatever has been typed there since.
-function keepOrTakeBack(turn, question) {
+function keepOrTakeBack(turn, question, hasFinished) {
   const [content, reasoning] = [".answer", ".reasoning"].map((part) => turn.querySelector(part).textContent);
-  if (content || reasoning || turn.dataset.finished) {
+  if (content || reasoning || hasFinished) {
     messages.push(question, { role: "assistant", content, ...(reasoning && { reasoning_content: reasoning }) });
   } else {
     turn.remove();
@@ -79,20 +80,21 @@ async function send() {
   if (answering || !question.content.trim()) return;
   const turn = addTurn(question.content);
   const notes = {};
+  let hasFinished = false;
   page.message.value = page.error.textContent = "";
   setAnswering(new AbortController());
   turn.setAttribute("aria-busy", true);
   try {
     for await (const chunk of chat([...messages, question], answering.signal))
       following(() => showChunk(turn, chunk, notes));
-    turn.dataset.finished = true;
+    hasFinished = true;
   } catch (error) {
     notes.end = answering.signal.aborted ? "Stopped" : "Broken off";
     if (!answering.signal.aborted) showError(error);
   }
   following(() => (turn.querySelector(".note").textContent = Object.values(notes).join(" · ")));
   turn.removeAttribute("aria-busy");
-  if (turn.isConnected) keepOrTakeBack(turn, question); // a new chat has not replaced it
+  if (turn.isConnected) keepOrTakeBack(turn, question, hasFinished); // a new chat has not replaced it
   setAnswering(null);
 }
 
@@ -128,7 +130,7 @@ page["key-form"].addEventListener("submit", (event) => {
   page.key.value = page.error.textContent = "";
   page["key-form"].hidden = true;
   page.message.focus();
-  showServer().then(send, showError);
+  send();
 });
 
 showServer().catch(showError);
