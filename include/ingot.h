@@ -359,8 +359,8 @@ INGOT_API ingot_status ingot_session_draw(ingot_session *session, const ingot_fe
 
 INGOT_API size_t ingot_sequence_length(const ingot_sequence *sequence);
 
-/* Forgets all but the first `length` tokens. A recurrent model can go back only to where it has kept its state, so its
- * sequence may end up shorter. */
+/* Forgets all but the first `length` tokens. The sequence may end up shorter: a recurrent model can go back only to
+ * where it has kept its state, and what answers have shared is cut in whole blocks of 64. */
 INGOT_API void ingot_sequence_truncate(ingot_sequence *sequence, size_t length);
 
 /* Cuts the sequence back to what it shares with the start of `tokens`, and returns that length: feed the rest. The

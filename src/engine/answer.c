@@ -1,20 +1,12 @@
-/* An answer: what to feed next, with a draft where one pays, and when to stop. */
+/* One answer: its text, its drafts, and when it ends. batch.c runs the model for it. */
+#include "engine/answer.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
-#include "engine/lookup.h"
-#include "engine/session.h"
-
-struct ingot_answer {
-    ingot_sequence *sequence;
-    ingot_answer_options options;
-    ingot_answer_info info;
-    struct lookup lookup; /* unless drafts are off */
-    uint32_t n_prompt;
-    uint32_t fed, taken, length, limit; /* places in `text`: how far the sequence, the caller and the draws have got */
-    uint32_t text[];                    /* [limit]: the prompt, the tokens drawn, and a draft */
-};
+#include "engine/reuse.h"
+#include "engine/sampler.h"
 
 static bool is_end(const ingot_answer *answer, uint32_t token)
 {
@@ -27,10 +19,24 @@ static bool has_drafts(const ingot_answer *answer)
     return answer->options.drafts == INGOT_DRAFTS_LOOKUP;
 }
 
-/* Writes a draft past the end of the text, and returns its length. It stops short of the limit and of an end token, so
- * that nothing is fed or drawn that would not be without it. */
-static uint32_t write_draft(ingot_answer *answer)
+bool answer_is_waiting(const ingot_answer *answer)
 {
+    return answer->taken == answer->length && (answer->length < answer->limit || answer->fed < answer->n_prompt);
+}
+
+void answer_reuse(ingot_answer *answer)
+{
+    reuse_longest_prefix(answer->sequence, answer->text, answer->length);
+    if (answer->length == answer->n_prompt)
+        answer->info.n_cached += answer->sequence->length - answer->fed;
+    answer->fed = answer->sequence->length;
+}
+
+/* It stops short of the limit and of an end token, so that nothing is fed or drawn that would not be without it. */
+uint32_t answer_write_draft(ingot_answer *answer)
+{
+    if (!has_drafts(answer))
+        return 0;
     const ingot_session *session = answer->sequence->session;
     float odds[MAX_DRAFT];
     uint32_t room = MIN(session->info.max_draft, answer->limit - answer->length - 1);
@@ -40,9 +46,12 @@ static uint32_t write_draft(ingot_answer *answer)
     return draft_cost_best_length(&session->draft_cost, odds, usable);
 }
 
-static void take_in(ingot_answer *answer, uint32_t n_drafted, const ingot_draw *draw)
+void answer_take_in(ingot_answer *answer, const ingot_feed *feed, const ingot_draw *draw)
 {
-    answer->info.n_drafted += n_drafted;
+    answer->fed = answer->sequence->length;
+    if (feed->n_logits == 0)
+        return;
+    answer->info.n_drafted += feed->n_logits - 1;
     answer->info.n_accepted += draw->n_accepted;
     answer->length += draw->n_accepted;
     answer->text[answer->length++] = draw->token;
@@ -50,43 +59,22 @@ static void take_in(ingot_answer *answer, uint32_t n_drafted, const ingot_draw *
         lookup_advance(&answer->lookup, answer->text);
 }
 
-/* Feeds the prompt, or else the last token and a draft. Never both: a prompt's rows may take other arithmetic. */
-static ingot_status advance(ingot_answer *answer, ingot_error *err)
+uint32_t ingot_answer_take(ingot_answer *answer)
 {
-    ingot_session *session = answer->sequence->session;
-    if (answer->sequence->length != answer->fed)
-        return FAIL(err, INGOT_BAD_ARGUMENT, "the sequence was changed in the middle of its answer");
-    bool is_prompt = answer->length == answer->n_prompt, has_room = answer->length < answer->limit;
-    uint32_t n_drafted = has_drafts(answer) && !is_prompt ? write_draft(answer) : 0;
-    ingot_feed feed = {answer->sequence, answer->text + answer->fed, answer->length - answer->fed + n_drafted,
-                       has_room + n_drafted};
-    ingot_draw draw = {.sampler = answer->options.sampler};
-
-    double start = ingot_session_time(session).seconds;
-    TRY(ingot_session_draw(session, &feed, 1, &draw, err));
-    if (is_prompt)
-        draft_cost_retime(&session->draft_cost);
-    else
-        draft_cost_learn(&session->draft_cost, n_drafted, ingot_session_time(session).seconds - start);
-
-    answer->fed = answer->sequence->length;
-    if (has_room)
-        take_in(answer, n_drafted, &draw);
-    return INGOT_OK;
-}
-
-ingot_status ingot_answer_next(ingot_answer *answer, uint32_t *token, ingot_error *err)
-{
-    *token = INGOT_NO_TOKEN;
-    if (answer->taken == answer->length && (answer->length < answer->limit || answer->fed < answer->n_prompt))
-        TRY(advance(answer, err));
+    if (answer_is_waiting(answer))
+        return INGOT_NO_TOKEN;
     if (answer->taken == answer->limit)
         answer->info.finish = INGOT_FINISH_LENGTH;
     else if (is_end(answer, answer->text[answer->taken]))
         answer->info.finish = INGOT_FINISH_END;
-    else
-        *token = answer->text[answer->taken++];
-    return INGOT_OK;
+    return answer->info.finish == INGOT_UNFINISHED ? answer->text[answer->taken++] : INGOT_NO_TOKEN;
+}
+
+const ingot_logprobs *ingot_answer_logprobs(const ingot_answer *answer)
+{
+    if (answer->taken == answer->n_prompt)
+        return NULL;
+    return sampler_logprobs(answer->options.sampler, answer->picks_before + answer->taken - answer->n_prompt - 1);
 }
 
 ingot_status ingot_answer_open(ingot_sequence *sequence, const uint32_t *prompt, size_t n_prompt,
@@ -112,14 +100,21 @@ ingot_status ingot_answer_open(ingot_sequence *sequence, const uint32_t *prompt,
     }
     opened->info.n_cached = ingot_sequence_sync(sequence, prompt, length);
     opened->fed = sequence->length;
+    opened->picks_before = options->sampler ? sampler_picks(options->sampler) : 0;
+    answer_reuse(opened);
+    sequence->has_answer = true;
+    sequence->prompt_end = length;
     *answer = opened;
     return INGOT_OK;
 }
 
 void ingot_answer_close(ingot_answer *answer)
 {
-    if (answer)
-        lookup_free(&answer->lookup);
+    if (!answer)
+        return;
+    answer->sequence->has_answer = false;
+    answer->sequence->last_use = ++answer->sequence->session->answers_closed;
+    lookup_free(&answer->lookup);
     free(answer);
 }
 

@@ -8,27 +8,35 @@
 
 ingot_status block_pool_init(struct block_pool *pool, uint32_t n_blocks, ingot_error *err)
 {
-    *pool = (struct block_pool){.free_blocks = calloc(MAX(n_blocks, 1), sizeof(uint32_t)), .n_blocks = n_blocks};
-    if (!pool->free_blocks)
+    *pool = (struct block_pool){.free_blocks = calloc(MAX(n_blocks, 1), sizeof(uint32_t)), .holders = calloc(MAX(n_blocks, 1), sizeof(uint32_t)), .n_blocks = n_blocks};
+    if (!pool->free_blocks || !pool->holders)
         return FAIL_NO_MEMORY(err);
     for (uint32_t block = n_blocks; block > 0; block--)
-        block_pool_release(pool, block - 1);
+        pool->free_blocks[pool->n_free++] = block - 1;
     return INGOT_OK;
 }
 
 void block_pool_free(struct block_pool *pool)
 {
     free(pool->free_blocks);
+    free(pool->holders);
 }
 
 uint32_t block_pool_take(struct block_pool *pool)
 {
     assert(pool->n_free > 0);
-    return pool->free_blocks[--pool->n_free];
+    return block_pool_share(pool, pool->free_blocks[--pool->n_free]);
+}
+
+uint32_t block_pool_share(struct block_pool *pool, uint32_t block)
+{
+    pool->holders[block]++;
+    return block;
 }
 
 void block_pool_release(struct block_pool *pool, uint32_t block)
 {
-    assert(pool->n_free < pool->n_blocks && block < pool->n_blocks);
-    pool->free_blocks[pool->n_free++] = block;
+    assert(block < pool->n_blocks && pool->holders[block] > 0);
+    if (--pool->holders[block] == 0)
+        pool->free_blocks[pool->n_free++] = block;
 }

@@ -1,6 +1,7 @@
 #include "engine/history.h"
 
 #include <assert.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/numeric.h"
@@ -27,6 +28,20 @@ uint32_t history_keep(struct history *history, uint32_t length, enum keeping kee
     assert(history->count < COUNT_OF(history->states));
     history->states[history->count++] = (struct kept_state){length, block_pool_take(history->slots), keeping};
     return history_latest(history);
+}
+
+const struct kept_state *history_shareable(const struct history *history, uint32_t length)
+{
+    for (const struct kept_state *state = history->states + history->count; state-- > history->states;)
+        if (state->length <= length && state->length % BLOCK_POSITIONS == 0)
+            return state;
+    return NULL;
+}
+
+void history_share(struct history *history, const struct kept_state *state)
+{
+    assert(history->count == 0);
+    history->states[history->count++] = (struct kept_state){state->length, block_pool_share(history->slots, state->slot), KEEP_FOR_FEED};
 }
 
 static void forget(struct history *history, uint32_t index)
@@ -65,6 +80,8 @@ static double worth(const struct history *history, uint32_t index)
 {
     uint32_t end = history->states[history->count - 1].length;
     uint32_t length = history->states[index].length, earlier = index ? history->states[index - 1].length : 0;
+    if (length == history->branch)
+        return INFINITY;
     return (double)(length - earlier) / (end - length + MARGIN);
 }
 
@@ -85,6 +102,9 @@ void history_end_prompt(struct history *history, struct slot_quota quota, uint32
     history_expire(history, KEEP_FOR_STEP);
     if (quota.snapshots > 0 && history->count > 1 && states[history->count - 2].length == start)
         states[history->count - 2].keeping = KEEP_SNAPSHOT; /* the prompt was too short for a margin of its own */
+    for (uint32_t i = 0; quota.snapshots > 0 && i + 1 < history->count; i++)
+        if (states[i].length == history->branch)
+            states[i].keeping = KEEP_SNAPSHOT;
     history_expire(history, KEEP_FOR_FEED);
     while (history->count > MAX(quota.snapshots, 2))
         forget(history, least_worth(history));

@@ -37,6 +37,7 @@ struct history {
         enum keeping keeping;
     } states[MAX_SNAPSHOTS + MAX_DRAFT + 3]; /* by length */
     uint32_t count;
+    uint32_t branch; /* where the sequence parts from another, so the snapshot there is the last to go; or 0 */
 };
 
 /* NO_SLOT if it has none. */
@@ -44,6 +45,12 @@ uint32_t history_latest(const struct history *history);
 
 /* Takes a slot for the state at `length`, which is past all the others. */
 uint32_t history_keep(struct history *history, uint32_t length, enum keeping keeping);
+
+/* The latest state at the end of a block up to `length`, which another sequence can go on from; NULL if there is none. */
+const struct kept_state *history_shareable(const struct history *history, uint32_t length);
+
+/* Starts an empty history from another's state. */
+void history_share(struct history *history, const struct kept_state *state);
 
 /* Forgets the states past `length`, and returns the length of the latest that is left, or 0. */
 uint32_t history_rewind(struct history *history, uint32_t length);

@@ -1,239 +1,82 @@
-/* Drawing a token from logits. The vocabulary is scanned, never sorted. */
+/* A sampler: the filters, and what steers the logits before them. */
 #include "engine/sampler.h"
 
-#include <float.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
-#include "base/random.h"
-#include "cpu/kernels/kernels.h"
-
-enum { CHUNK = 256 }; /* logits that are passed over together */
-
-struct candidate {
-    uint32_t token;
-    float logit;
-    float weight; /* what the current stage counts it as */
-};
+#include "engine/draft_cost.h"
+#include "engine/filters.h"
+#include "text/grammar/matcher.h"
 
 struct ingot_sampler {
-    ingot_sampler_options options;
-    uint64_t random;
-    uint32_t vocabulary;
-    const struct kernels *kernels;
-    struct candidate candidates[]; /* [vocabulary] */
+    struct filters filters;
+    float *offsets;          /* [vocabulary]: biases less penalties; NULL if there are neither */
+    bool *is_drawn;          /* [vocabulary], with them */
+    float *steered;          /* [vocabulary], with those or a grammar */
+    struct matcher *matcher; /* NULL without a grammar */
+    uint64_t n_picks;
+    ingot_logprobs logprobs[MAX_DRAFT + 1]; /* of the latest picks, by their number */
 };
-
-/* The fewest likeliest of the candidates offered whose weights reach `target`: top-k where each weighs one, and top-p
- * where each weighs its probability. */
-struct shortlist {
-    struct candidate *heap; /* the least likely first */
-    size_t count;
-    double weight, target;
-};
-
-/* Ties go to the lower token, as in a greedy pick. */
-static bool is_likelier(struct candidate a, struct candidate b)
-{
-    return a.logit > b.logit || (a.logit == b.logit && a.token < b.token);
-}
-
-static void shortlist_push(struct shortlist *list, struct candidate candidate)
-{
-    size_t hole = list->count++;
-    for (; hole > 0 && is_likelier(list->heap[(hole - 1) / 2], candidate); hole = (hole - 1) / 2)
-        list->heap[hole] = list->heap[(hole - 1) / 2];
-    list->heap[hole] = candidate;
-    list->weight += candidate.weight;
-}
-
-static void shortlist_pop(struct shortlist *list)
-{
-    list->weight -= list->heap[0].weight;
-    struct candidate last = list->heap[--list->count];
-    size_t hole = 0;
-    for (size_t child = 1; child < list->count; hole = child, child = 2 * hole + 1) {
-        if (child + 1 < list->count && is_likelier(list->heap[child], list->heap[child + 1]))
-            child++;
-        if (!is_likelier(last, list->heap[child]))
-            break;
-        list->heap[hole] = list->heap[child];
-    }
-    list->heap[hole] = last;
-}
-
-static void shortlist_offer(struct shortlist *list, struct candidate candidate)
-{
-    if (list->count > 0 && list->weight >= list->target && !is_likelier(candidate, list->heap[0]))
-        return;
-    shortlist_push(list, candidate);
-    while (list->count > 1 && list->weight - list->heap[0].weight >= list->target)
-        shortlist_pop(list);
-}
-
-/* Leaves the heap as an array with the likeliest first, whatever order they were offered in. Returns its length. */
-static size_t shortlist_sort(struct shortlist *list)
-{
-    size_t count = list->count;
-    while (list->count > 1) {
-        struct candidate least = list->heap[0];
-        shortlist_pop(list);
-        list->heap[list->count] = least;
-    }
-    return count;
-}
-
-static struct candidate likeliest(const struct candidate *candidates, size_t count)
-{
-    struct candidate best = {.logit = -INFINITY};
-    for (size_t i = 0; i < count; i++)
-        if (is_likelier(candidates[i], best))
-            best = candidates[i];
-    return best;
-}
-
-/* Sets each weight to a probability times some constant, and returns their sum. */
-static double weigh(struct candidate *candidates, size_t count, float best_logit, double temperature)
-{
-    double total = 0;
-    for (size_t i = 0; i < count; i++) {
-        candidates[i].weight = expf((float)((candidates[i].logit - best_logit) / temperature));
-        total += candidates[i].weight;
-    }
-    return total;
-}
-
-/* Of the tokens above `bar`. Nearly every chunk falls at one comparison, and so does a NaN. */
-static size_t keep_top_k(ingot_sampler *sampler, const float *logits, uint32_t top_k, float bar)
-{
-    struct shortlist list = {.heap = sampler->candidates, .target = top_k};
-    bool keeps_all = top_k >= sampler->vocabulary;
-    for (uint32_t first = 0; first < sampler->vocabulary; first += CHUNK) {
-        uint32_t count = MIN(sampler->vocabulary - first, CHUNK);
-        if (sampler->kernels->largest_logit(logits + first, count) <= bar)
-            continue;
-        for (uint32_t token = first; token < first + count; token++) {
-            if (!(logits[token] > bar))
-                continue;
-            struct candidate candidate = {.token = token, .logit = logits[token], .weight = 1};
-            if (keeps_all)
-                list.heap[list.count++] = candidate;
-            else
-                shortlist_offer(&list, candidate);
-            if (!keeps_all && list.count == top_k)
-                bar = list.heap[0].logit;
-        }
-    }
-    return keeps_all ? list.count : shortlist_sort(&list);
-}
-
-/* `total` is the weight of all that top-k left, of which the candidates may be only the likelier; 0 if they are all. */
-static size_t keep_top_p(struct candidate *candidates, size_t count, float best_logit, double top_p, double total)
-{
-    if (top_p >= 1)
-        return count;
-    double own = weigh(candidates, count, best_logit, 1);
-    struct shortlist list = {.heap = candidates, .target = top_p * (total > 0 ? total : own)};
-    for (size_t i = 0; i < count; i++)
-        shortlist_offer(&list, candidates[i]); /* in place: it never outgrows `i` */
-    return list.count;
-}
-
-static size_t keep_min_p(struct candidate *candidates, size_t count, float best_logit, double min_p)
-{
-    double lowest = best_logit + log(min_p);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (candidates[i].logit >= lowest)
-            candidates[kept++] = candidates[i];
-    return kept;
-}
-
-/* Draws from the `count` candidates that top-k left. */
-static uint32_t pick_candidate(ingot_sampler *sampler, size_t count, double total)
-{
-    const ingot_sampler_options *options = &sampler->options;
-    struct candidate *candidates = sampler->candidates, best = likeliest(candidates, count);
-    if (count <= 1 || isinf(best.logit))
-        return best.token;
-
-    count = keep_top_p(candidates, count, best.logit, options->top_p, total);
-    count = keep_min_p(candidates, count, best.logit, options->min_p);
-
-    double left = random_fraction(&sampler->random) * weigh(candidates, count, best.logit, options->temperature);
-    for (size_t i = 0; i < count; i++) {
-        left -= candidates[i].weight;
-        if (left < 0)
-            return candidates[i].token;
-    }
-    return best.token; /* rounding left a crumb */
-}
-
-/* Adds up the whole vocabulary's weights until they pass `limit`, and notes the token at which they did. */
-static double weigh_vocabulary(const ingot_sampler *sampler, const float *logits, float best, double temperature,
-                               double limit, uint32_t *token)
-{
-    float weights[CHUNK], factor = (float)fmin(fmax(1 / temperature, FLT_MIN), FLT_MAX);
-    double total = 0;
-    for (uint32_t first = 0; first < sampler->vocabulary && total <= limit; first += CHUNK) {
-        uint32_t count = MIN(sampler->vocabulary - first, CHUNK);
-        double within = total;
-        total += sampler->kernels->weigh_logits(logits + first, best, factor, weights, count);
-        for (uint32_t i = 0; total > limit && within <= limit && i < count; within += weights[i++])
-            if (weights[i] > 0)
-                *token = first + i;
-    }
-    return total;
-}
-
-/* Without a top-k, only those that the other filters might keep become candidates; and with no filter, none do. */
-static uint32_t pick_from_all(ingot_sampler *sampler, const float *logits, float best)
-{
-    const ingot_sampler_options *options = &sampler->options;
-    uint32_t token = 0;
-    if (options->top_p >= 1 && options->min_p == 0) {
-        double total = weigh_vocabulary(sampler, logits, best, options->temperature, INFINITY, &token);
-        weigh_vocabulary(sampler, logits, best, options->temperature, random_fraction(&sampler->random) * total,
-                         &token);
-        return token;
-    }
-    double total = options->top_p < 1 ? weigh_vocabulary(sampler, logits, best, 1, INFINITY, &token) : 0;
-    /* All that weigh less than this together weigh less than what top-p leaves out. */
-    double hopeless = (1 - options->top_p) * total / sampler->vocabulary;
-    float bar = nextafterf((float)(best + log(fmin(fmax(hopeless, options->min_p), 1))), -INFINITY);
-    return pick_candidate(sampler, keep_top_k(sampler, logits, UINT32_MAX, bar), total);
-}
 
 uint32_t sampler_vocabulary(const ingot_sampler *sampler)
 {
-    return sampler->vocabulary;
+    return sampler->filters.vocabulary;
 }
 
 uint32_t sampler_top_k(const ingot_sampler *sampler)
 {
-    const ingot_sampler_options *options = &sampler->options;
-    if (options->temperature == 0)
-        return 1;
-    return options->top_k > 0 && options->top_k < sampler->vocabulary ? options->top_k : UINT32_MAX;
-}
-
-uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
-{
-    uint32_t top_k = sampler_top_k(sampler);
-    float best = top_k == UINT32_MAX ? sampler->kernels->largest_logit(logits, sampler->vocabulary) : NAN;
-    if (isfinite(best))
-        return pick_from_all(sampler, logits, best);
-    return pick_candidate(sampler, keep_top_k(sampler, logits, top_k, -INFINITY), 0);
+    return sampler->steered || sampler->filters.options.wants_logprobs ? UINT32_MAX : filters_top_k(&sampler->filters);
 }
 
 uint32_t sampler_pick_top(ingot_sampler *sampler, const struct top_logit *top, uint32_t count)
 {
-    struct shortlist list = {.heap = sampler->candidates, .target = sampler_top_k(sampler)};
-    for (uint32_t i = 0; i < count; i++)
-        if (top[i].logit > -INFINITY)
-            shortlist_offer(&list, (struct candidate){.token = top[i].token, .logit = top[i].logit, .weight = 1});
-    return pick_candidate(sampler, shortlist_sort(&list), 0);
+    sampler->n_picks++;
+    return filters_pick_top(&sampler->filters, top, count);
+}
+
+uint64_t sampler_picks(const ingot_sampler *sampler)
+{
+    return sampler->n_picks;
+}
+
+const ingot_logprobs *sampler_logprobs(const ingot_sampler *sampler, uint64_t pick)
+{
+    return sampler->filters.options.wants_logprobs ? &sampler->logprobs[pick % COUNT_OF(sampler->logprobs)] : NULL;
+}
+
+/* The grammar mostly allows what would be drawn anyway, and to ask about one token costs far less than about all. */
+static uint32_t pick_allowed(ingot_sampler *sampler, const float *logits)
+{
+    uint32_t token = filters_pick(&sampler->filters, logits), vocabulary = sampler->filters.vocabulary;
+    if (!sampler->matcher || matcher_accept(sampler->matcher, token))
+        return token;
+    if (logits != sampler->steered)
+        memcpy(sampler->steered, logits, vocabulary * sizeof *logits);
+    matcher_mask(sampler->matcher, sampler->steered, vocabulary);
+    token = filters_pick(&sampler->filters, sampler->steered);
+    (void)matcher_accept(sampler->matcher, token);
+    return token;
+}
+
+uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
+{
+    const ingot_sampler_options *options = &sampler->filters.options;
+    if (sampler->offsets) {
+        for (uint32_t i = 0; i < sampler->filters.vocabulary; i++)
+            sampler->steered[i] = logits[i] + sampler->offsets[i];
+    }
+    uint32_t token = pick_allowed(sampler, sampler->offsets ? sampler->steered : logits);
+    if (sampler->offsets) {
+        sampler->offsets[token] -= (float)(options->frequency_penalty + (sampler->is_drawn[token] ? 0 : options->presence_penalty));
+        sampler->is_drawn[token] = true;
+    }
+    if (options->wants_logprobs)
+        filters_find_logprobs(&sampler->filters, logits, token, &sampler->logprobs[sampler->n_picks % COUNT_OF(sampler->logprobs)]);
+    sampler->n_picks++;
+    return token;
 }
 
 static ingot_status check_share(const char *name, double value, ingot_error *err)
@@ -243,23 +86,66 @@ static ingot_status check_share(const char *name, double value, ingot_error *err
     return FAIL(err, INGOT_BAD_ARGUMENT, "%s is %g, but must be from 0 to 1", name, value);
 }
 
-ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options, ingot_sampler **sampler,
-                                ingot_error *err)
+static ingot_status check_options(uint32_t vocabulary, const ingot_sampler_options *options, ingot_error *err)
 {
-    *sampler = NULL;
     if (!isfinite(options->temperature) || options->temperature < 0)
         return FAIL(err, INGOT_BAD_ARGUMENT, "the temperature is %g, but must be 0 or more", options->temperature);
     TRY(check_share("top-p", options->top_p, err));
     TRY(check_share("min-p", options->min_p, err));
-    *sampler = malloc(sizeof **sampler + vocabulary * sizeof(struct candidate));
-    if (!*sampler)
-        return FAIL_NO_MEMORY(err);
-    **sampler = (ingot_sampler){
-        .options = *options, .random = options->seed, .vocabulary = vocabulary, .kernels = kernels_for(NULL)};
+    if (!isfinite(options->presence_penalty) || !isfinite(options->frequency_penalty))
+        return FAIL(err, INGOT_BAD_ARGUMENT, "a penalty is not a finite number");
+    if (options->top_logprobs > INGOT_MAX_TOP_LOGPROBS)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "%" PRIu32 " top logprobs are more than the limit of %d", options->top_logprobs, INGOT_MAX_TOP_LOGPROBS);
+    for (size_t i = 0; i < options->n_biases; i++) {
+        if (options->biases[i].token >= vocabulary)
+            return FAIL(err, INGOT_BAD_ARGUMENT, "a bias is for token %" PRIu32 ", but the vocabulary has %" PRIu32, options->biases[i].token, vocabulary);
+        if (!isfinite(options->biases[i].bias))
+            return FAIL(err, INGOT_BAD_ARGUMENT, "the bias for token %" PRIu32 " is not a finite number", options->biases[i].token);
+    }
     return INGOT_OK;
+}
+
+static ingot_status start(ingot_sampler *sampler, uint32_t vocabulary, const ingot_sampler_options *options, ingot_error *err)
+{
+    sampler->filters = (struct filters){*options, options->seed, vocabulary, kernels_for(NULL), malloc(vocabulary * sizeof(struct candidate))};
+    if (!sampler->filters.candidates)
+        return FAIL_NO_MEMORY(err);
+    if (options->n_biases > 0 || options->presence_penalty != 0 || options->frequency_penalty != 0) {
+        sampler->offsets = calloc(vocabulary, sizeof *sampler->offsets);
+        sampler->is_drawn = calloc(vocabulary, sizeof *sampler->is_drawn);
+        if (!sampler->offsets || !sampler->is_drawn)
+            return FAIL_NO_MEMORY(err);
+        for (size_t i = 0; i < options->n_biases; i++)
+            sampler->offsets[options->biases[i].token] += options->biases[i].bias;
+    }
+    if ((sampler->offsets || options->grammar) && !(sampler->steered = malloc(vocabulary * sizeof *sampler->steered)))
+        return FAIL_NO_MEMORY(err);
+    return options->grammar ? matcher_open(options->grammar, &sampler->matcher, err) : INGOT_OK;
+}
+
+ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options, ingot_sampler **sampler,
+                                ingot_error *err)
+{
+    *sampler = NULL;
+    TRY(check_options(vocabulary, options, err));
+    if (!(*sampler = calloc(1, sizeof **sampler)))
+        return FAIL_NO_MEMORY(err);
+    ingot_status status = start(*sampler, vocabulary, options, err);
+    if (status != INGOT_OK) {
+        ingot_sampler_close(*sampler);
+        *sampler = NULL;
+    }
+    return status;
 }
 
 void ingot_sampler_close(ingot_sampler *sampler)
 {
+    if (!sampler)
+        return;
+    matcher_close(sampler->matcher);
+    free(sampler->filters.candidates);
+    free(sampler->offsets);
+    free(sampler->is_drawn);
+    free(sampler->steered);
     free(sampler);
 }

@@ -14,6 +14,18 @@ ingot_status check_fits_context(uint64_t length, uint32_t context, ingot_error *
     return INGOT_OK;
 }
 
+ingot_status check_fits_cache(const ingot_session *session, uint64_t blocks, ingot_error *err)
+{
+    if (blocks > session->pool.n_free)
+        return FAIL(err, INGOT_NO_MEMORY, "the sequences together need more than the cache's %" PRIu64 " tokens", session->info.cache_tokens);
+    return INGOT_OK;
+}
+
+uint32_t sequence_blocks_wanted(const ingot_sequence *sequence, size_t n_tokens)
+{
+    return (uint32_t)(DIV_UP(sequence->length + n_tokens, BLOCK_POSITIONS) - DIV_UP(sequence->length, BLOCK_POSITIONS));
+}
+
 void sequence_append(ingot_sequence *sequence, uint32_t token)
 {
     if (sequence->length % BLOCK_POSITIONS == 0)
@@ -26,26 +38,41 @@ size_t ingot_sequence_length(const ingot_sequence *sequence)
     return sequence->length;
 }
 
+/* A sequence cannot end within a block that others hold, since it would then write there. */
+static size_t writable_length(const ingot_sequence *sequence, size_t length)
+{
+    size_t within = length % BLOCK_POSITIONS;
+    return within && sequence->session->pool.holders[sequence->blocks[length / BLOCK_POSITIONS]] > 1 ? length - within : length;
+}
+
 void ingot_sequence_truncate(ingot_sequence *sequence, size_t length)
 {
     if (length >= sequence->length)
         return;
     sequence->n_random = (uint32_t)MIN(sequence->n_random, length);
-    if (sequence->session->capacity.slots) {
-        uint32_t kept = history_rewind(&sequence->history, (uint32_t)length);
-        length = MAX(kept, sequence->n_random);
-    }
+    do {
+        length = writable_length(sequence, length);
+        if (sequence->session->capacity.slots) {
+            uint32_t kept = history_rewind(&sequence->history, (uint32_t)length);
+            length = MAX(kept, sequence->n_random);
+        }
+    } while (length != writable_length(sequence, length));
     for (size_t held = DIV_UP(sequence->length, BLOCK_POSITIONS); held > DIV_UP(length, BLOCK_POSITIONS); held--)
         block_pool_release(&sequence->session->pool, sequence->blocks[held - 1]);
     sequence->length = (uint32_t)length;
 }
 
+uint32_t sequence_common_length(const ingot_sequence *sequence, const uint32_t *tokens, size_t n_tokens)
+{
+    uint32_t common = 0;
+    while (common + 1 < n_tokens && common < sequence->length && sequence->tokens[common] == tokens[common])
+        common++;
+    return common;
+}
+
 size_t ingot_sequence_sync(ingot_sequence *sequence, const uint32_t *tokens, size_t n_tokens)
 {
-    size_t shared = 0;
-    while (shared + 1 < n_tokens && shared < sequence->length && sequence->tokens[shared] == tokens[shared])
-        shared++;
-    ingot_sequence_truncate(sequence, shared);
+    ingot_sequence_truncate(sequence, sequence_common_length(sequence, tokens, n_tokens));
     return sequence->length;
 }
 
@@ -78,6 +105,7 @@ ingot_status ingot_sequence_fill_random(ingot_sequence *sequence, size_t length,
 {
     TRY(check_fits_context(length, sequence->session->info.context, err));
     ingot_sequence_truncate(sequence, 0);
+    TRY(check_fits_cache(sequence->session, sequence_blocks_wanted(sequence, length), err));
     while (sequence->length < length)
         sequence_append(sequence, INGOT_NO_TOKEN); /* so that no prompt is taken to share it */
     sequence->n_random = sequence->length;

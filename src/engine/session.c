@@ -20,10 +20,9 @@ static const double MEBIBYTE = 1 << 20;
 static const double OPTIONAL_SHARE = 0.125, MOST_OPTIONAL_BYTES = 1U << 31;
 enum { POSITIONS_PER_SLOT = 8 }; /* a short context has little use for them */
 
-/* What it takes to give every sequence one more block. */
-static double bytes_per_block(const ingot_model_info *model, uint32_t sequences)
+static double block_bytes(const ingot_model_info *model)
 {
-    return (double)model->cache_bytes_per_token * BLOCK_POSITIONS * sequences;
+    return (double)model->cache_bytes_per_token * BLOCK_POSITIONS;
 }
 
 /* `spare` is the memory that is left by the weights, and by the slots that a session cannot do without. */
@@ -33,12 +32,17 @@ static double optional_bytes(const ingot_model_info *model, double spare, uint32
     return fmin(useful, fmin(OPTIONAL_SHARE * spare, MOST_OPTIONAL_BYTES));
 }
 
-static uint32_t default_context(const ingot_model_info *model, double spare, uint32_t sequences)
+/* That the cache may take by default, in all. */
+static double affordable_blocks(const ingot_model_info *model, double spare, uint32_t sequences)
 {
     if (model->cache_bytes_per_token == 0)
-        return MIN(model->trained_context, MAX_CONTEXT);
-    double bytes = CACHE_SHARE * spare - optional_bytes(model, spare, sequences);
-    double blocks = MAX(1, bytes / bytes_per_block(model, sequences));
+        return INFINITY;
+    return (CACHE_SHARE * spare - optional_bytes(model, spare, sequences)) / block_bytes(model);
+}
+
+static uint32_t default_context(const ingot_model_info *model, double blocks)
+{
+    blocks = MAX(1, blocks);
     uint32_t fitting = (uint32_t)MIN(blocks, MAX_CONTEXT / (double)BLOCK_POSITIONS) * BLOCK_POSITIONS;
     return MIN(fitting, model->trained_context);
 }
@@ -56,11 +60,14 @@ ingot_status session_capacity(const ingot_model_info *model, const ingot_device_
 
     double state_bytes = (double)model->state_bytes * slots_for(sequences, 0);
     double spare = (double)device->memory_bytes - (double)model->weight_bytes - state_bytes;
-    uint32_t context = options->context ? options->context : default_context(model, spare, sequences);
+    double affordable = affordable_blocks(model, spare, sequences);
+    uint32_t context = options->context ? options->context : default_context(model, affordable / (options->pools_cache ? 1 : sequences));
     if (options->total_tokens)
         context = (uint32_t)MIN(context, options->total_tokens);
-    uint32_t blocks = DIV_UP(context, BLOCK_POSITIONS);
-    double cache_bytes = blocks * bytes_per_block(model, sequences);
+    uint32_t blocks_each = DIV_UP(context, BLOCK_POSITIONS), blocks = blocks_each * sequences;
+    if (options->pools_cache)
+        blocks = (uint32_t)fmax(blocks_each, fmin(blocks, affordable));
+    double cache_bytes = blocks * block_bytes(model);
     if (cache_bytes > spare)
         return FAIL(err, INGOT_NO_MEMORY,
                     "the weights need %.0f MiB and a context of %" PRIu32 " needs %.0f MiB, but %s has %.0f MiB free",
@@ -72,7 +79,7 @@ ingot_status session_capacity(const ingot_model_info *model, const ingot_device_
         .rows = (uint32_t)MIN(device->max_rows, (uint64_t)context * sequences),
         .sequences = MIN(sequences, device->max_rows),
         .context = context,
-        .blocks = blocks * sequences,
+        .blocks = blocks,
     };
     if (model->state_bytes > 0) {
         double budget = MIN(optional_bytes(model, spare, sequences), (spare - cache_bytes) / 2);
@@ -85,7 +92,10 @@ ingot_status session_capacity(const ingot_model_info *model, const ingot_device_
 static ingot_status reserve_sequences(ingot_session *session, uint32_t count, ingot_error *err)
 {
     session->sequences = calloc(count, sizeof *session->sequences);
-    if (!session->sequences)
+    session->feeds = calloc(count, sizeof *session->feeds);
+    session->draws = calloc(count, sizeof *session->draws);
+    session->fed_answers = calloc(count, sizeof(ingot_answer *));
+    if (!session->sequences || !session->feeds || !session->draws || !session->fed_answers)
         return FAIL_NO_MEMORY(err);
     session->info.sequences = count;
     for (ingot_sequence *sequence = session->sequences; sequence < session->sequences + count; sequence++) {
@@ -125,6 +135,7 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
         loaded.weight_bytes = device->backend->plan_bytes(&session->model->inner->plan);
     TRY(session_capacity(&loaded, &session->info.device, options, &session->capacity, err));
     session->info.context = session->capacity.context;
+    session->info.cache_tokens = (uint64_t)session->capacity.blocks * BLOCK_POSITIONS;
     const struct model *model = session->model->inner;
     if (model->context_bound && session->info.context > model->max_context)
         return FAIL(err, INGOT_UNSUPPORTED,
@@ -168,6 +179,9 @@ void ingot_session_close(ingot_session *session)
         free(session->sequences[i].blocks);
     }
     free(session->sequences);
+    free(session->feeds);
+    free(session->draws);
+    free(session->fed_answers);
     free(session->rows);
     free(session->logits);
     free(session->top);

@@ -13,6 +13,10 @@ struct ingot_sequence {
     uint32_t n_random;      /* the positions at its start that were filled at random; they leave a state of zeros */
     struct history history; /* between feeds its latest state is at `length`, unless all is random */
     bool is_fed;            /* scratch, to notice a sequence that two feeds name */
+
+    bool has_answer;     /* that is open */
+    uint32_t prompt_end; /* of its latest answer, which may come in several feeds */
+    uint64_t last_use;   /* by the session's count of closed answers */
 };
 
 struct ingot_session {
@@ -28,6 +32,10 @@ struct ingot_session {
     float *logits;             /* for the rows of a step that are drawn from */
     struct top_logit *top;     /* the same, where the device shortlists them */
     struct draft_cost draft_cost;
+    uint64_t answers_closed;
+    ingot_feed *feeds; /* [info.sequences]: scratch for a step of several answers */
+    ingot_draw *draws; /* the same */
+    ingot_answer **fed_answers; /* the same */
 };
 
 /* What a caller wants of its feeds. */
@@ -37,7 +45,7 @@ struct results {
     ingot_profile *profile; /* may be NULL */
 };
 
-/* The room that `options` come to for this model on this device. The pool holds every sequence at its longest. */
+/* The room that `options` come to for this model on this device. */
 ingot_status session_capacity(const ingot_model_info *model, const ingot_device_info *device,
                               const ingot_session_options *options, struct capacity *capacity, ingot_error *err);
 
@@ -48,5 +56,14 @@ ingot_status session_feed(ingot_session *session, const ingot_feed *feeds, size_
 /* Refuses a sequence of `length` tokens that a context cannot hold. */
 ingot_status check_fits_context(uint64_t length, uint32_t context, ingot_error *err);
 
-/* Adds a position, and a block if it starts one. The context must have room. */
+/* Refuses that many more blocks than a pooled cache has left. */
+ingot_status check_fits_cache(const ingot_session *session, uint64_t blocks, ingot_error *err);
+
+/* How many more blocks the sequence needs for that many more tokens. */
+uint32_t sequence_blocks_wanted(const ingot_sequence *sequence, size_t n_tokens);
+
+/* How many of `tokens` the sequence starts with, leaving at least one. */
+uint32_t sequence_common_length(const ingot_sequence *sequence, const uint32_t *tokens, size_t n_tokens);
+
+/* Adds a position, and a block if it starts one. The context and the pool must have room. */
 void sequence_append(ingot_sequence *sequence, uint32_t token);

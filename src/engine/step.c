@@ -41,12 +41,14 @@ static ingot_status check_feeds(const ingot_session *session, const ingot_feed *
             TRY(draw_check(session, &feeds[i], &results.draws[i], err));
         feeds[i].sequence->is_fed = false;
     }
+    uint64_t blocks = 0;
     for (size_t i = 0; i < n_feeds; i++) {
         if (feeds[i].sequence->is_fed)
             return FAIL(err, INGOT_BAD_ARGUMENT, "two feeds name the same sequence");
         feeds[i].sequence->is_fed = true;
+        blocks += sequence_blocks_wanted(feeds[i].sequence, feeds[i].n_tokens);
     }
-    return INGOT_OK;
+    return check_fits_cache(session, blocks, err);
 }
 
 static void draw_next(struct passage *passage, size_t result)
@@ -93,7 +95,7 @@ static enum keeping keeping_of(const struct passage *passage, const ingot_feed *
     uint32_t length = row->position + 1, end = feed->sequence->length;
     if (length == end || (has_draft(feed, passage->results) && row->wants_logits))
         return KEEP_FOR_FEED;
-    if (is_prompt(feed, passage->results) && is_snapshot_length(passage->session->quota, length, end))
+    if (is_prompt(feed, passage->results) && is_snapshot_length(passage->session->quota, length, feed->sequence->has_answer ? MAX(end, feed->sequence->prompt_end) : end))
         return KEEP_SNAPSHOT;
     return passage->step.n_rows == passage->session->capacity.rows ? KEEP_FOR_STEP : KEEP_NONE;
 }

@@ -54,9 +54,9 @@ struct news {
         NEWS_FAULT,  /* nothing more will come */
     } kind;
     uint32_t choice, token;
-    ingot_logprobs logprobs;
     ingot_finish finish;
     size_t n_cached;
+    ingot_logprobs logprobs;
 };
 
 /* Waits up to `seconds` for the next. `fault` is filled for NEWS_FAULT. */
