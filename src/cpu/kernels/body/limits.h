@@ -15,6 +15,7 @@ static uint32_t spin(size_t products)
 {
     enum { SUMS = 12 }; /* enough in flight to hide their latency */
     static const int8_t codes[QUANT_BLOCK] = {1, -2, 3, -4};
+    volatile words weights = {0}; /* so that no product is hoisted */
     ints sums[SUMS], total = {0};
     UNROLLED
     for (int i = 0; i < SUMS; i++)
@@ -22,7 +23,7 @@ static uint32_t spin(size_t products)
     for (size_t done = 0; done < products; done += SUMS * LANES * WORD_CODES) {
         UNROLLED
         for (int i = 0; i < SUMS; i++)
-            sums[i] = dot(LEVELS_TINY, sums[i], (words)sums[i], codes, 0); /* of itself, so that none is hoisted */
+            sums[i] = dot(LEVELS_TINY, sums[i], weights, codes, 0);
     }
     UNROLLED
     for (int i = 0; i < SUMS; i++)
