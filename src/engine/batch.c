@@ -104,7 +104,8 @@ static ingot_answer *shortest_reading(const struct batch *batch)
 /* A recurrent model's chunks end with a block, and at a branch, since only the states there can be shared. */
 static uint32_t chunk_end(const ingot_answer *answer, uint32_t most_rows)
 {
-    uint32_t end = answer->fed + MIN(answer->length - answer->fed, most_rows), branch = answer->sequence->history.branch;
+    uint32_t end = answer->fed + MIN(answer->length - answer->fed, most_rows),
+             branch = answer->sequence->history.branch;
     if (answer->sequence->session->capacity.slots == 0)
         return end;
     if (answer->fed < branch && branch < end)

@@ -8,7 +8,9 @@
 
 ingot_status block_pool_init(struct block_pool *pool, uint32_t n_blocks, ingot_error *err)
 {
-    *pool = (struct block_pool){.free_blocks = calloc(MAX(n_blocks, 1), sizeof(uint32_t)), .holders = calloc(MAX(n_blocks, 1), sizeof(uint32_t)), .n_blocks = n_blocks};
+    *pool = (struct block_pool){.free_blocks = calloc(MAX(n_blocks, 1), sizeof(uint32_t)),
+                                .holders = calloc(MAX(n_blocks, 1), sizeof(uint32_t)),
+                                .n_blocks = n_blocks};
     if (!pool->free_blocks || !pool->holders)
         return FAIL_NO_MEMORY(err);
     for (uint32_t block = n_blocks; block > 0; block--)

@@ -5,7 +5,7 @@
 
 struct block_pool {
     uint32_t *free_blocks; /* a stack: the block released last is the likeliest to be resident */
-    uint32_t *holders; /* by block; one that several hold is not written */
+    uint32_t *holders;     /* by block; one that several hold is not written */
     uint32_t n_free, n_blocks;
 };
 

@@ -221,5 +221,6 @@ void filters_find_logprobs(struct filters *filters, const float *logits, uint32_
     logprobs->logprob = (float)(logits[token] - offset);
     logprobs->n_top = wanted ? (uint32_t)keep_top_k(filters, logits, wanted, -INFINITY) : 0;
     for (uint32_t i = 0; i < logprobs->n_top; i++)
-        logprobs->top[i] = (struct ingot_logprob){filters->candidates[i].token, (float)(filters->candidates[i].logit - offset)};
+        logprobs->top[i] =
+            (struct ingot_logprob){filters->candidates[i].token, (float)(filters->candidates[i].logit - offset)};
 }

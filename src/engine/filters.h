@@ -1,4 +1,5 @@
-/* Drawing a token from logits through top-k, top-p, min-p and the temperature. The vocabulary is scanned, never sorted. */
+/* Drawing a token from logits through top-k, top-p, min-p and the temperature. The vocabulary is scanned, never sorted.
+ */
 #pragma once
 
 #include "cpu/kernels/kernels.h"

@@ -41,7 +41,8 @@ const struct kept_state *history_shareable(const struct history *history, uint32
 void history_share(struct history *history, const struct kept_state *state)
 {
     assert(history->count == 0);
-    history->states[history->count++] = (struct kept_state){state->length, block_pool_share(history->slots, state->slot), KEEP_FOR_FEED};
+    history->states[history->count++] =
+        (struct kept_state){state->length, block_pool_share(history->slots, state->slot), KEEP_FOR_FEED};
 }
 
 static void forget(struct history *history, uint32_t index)

@@ -22,7 +22,8 @@ void reuse_longest_prefix(ingot_sequence *sequence, const uint32_t *tokens, size
     const ingot_session *session = sequence->session;
     const ingot_sequence *donor = NULL;
     uint32_t longest = sequence->length, branch = 0;
-    for (const ingot_sequence *other = session->sequences; other < session->sequences + session->info.sequences; other++) {
+    for (const ingot_sequence *other = session->sequences; other < session->sequences + session->info.sequences;
+         other++) {
         if (other == sequence)
             continue;
         uint32_t usable = sequence_common_length(other, tokens, n_tokens) / BLOCK_POSITIONS * BLOCK_POSITIONS;

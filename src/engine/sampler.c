@@ -70,11 +70,13 @@ uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
     }
     uint32_t token = pick_allowed(sampler, sampler->offsets ? sampler->steered : logits);
     if (sampler->offsets) {
-        sampler->offsets[token] -= (float)(options->frequency_penalty + (sampler->is_drawn[token] ? 0 : options->presence_penalty));
+        sampler->offsets[token] -=
+            (float)(options->frequency_penalty + (sampler->is_drawn[token] ? 0 : options->presence_penalty));
         sampler->is_drawn[token] = true;
     }
     if (options->wants_logprobs)
-        filters_find_logprobs(&sampler->filters, logits, token, &sampler->logprobs[sampler->n_picks % COUNT_OF(sampler->logprobs)]);
+        filters_find_logprobs(&sampler->filters, logits, token,
+                              &sampler->logprobs[sampler->n_picks % COUNT_OF(sampler->logprobs)]);
     sampler->n_picks++;
     return token;
 }
@@ -95,19 +97,24 @@ static ingot_status check_options(uint32_t vocabulary, const ingot_sampler_optio
     if (!isfinite(options->presence_penalty) || !isfinite(options->frequency_penalty))
         return FAIL(err, INGOT_BAD_ARGUMENT, "a penalty is not a finite number");
     if (options->top_logprobs > INGOT_MAX_TOP_LOGPROBS)
-        return FAIL(err, INGOT_BAD_ARGUMENT, "%" PRIu32 " top logprobs are more than the limit of %d", options->top_logprobs, INGOT_MAX_TOP_LOGPROBS);
+        return FAIL(err, INGOT_BAD_ARGUMENT, "%" PRIu32 " top logprobs are more than the limit of %d",
+                    options->top_logprobs, INGOT_MAX_TOP_LOGPROBS);
     for (size_t i = 0; i < options->n_biases; i++) {
         if (options->biases[i].token >= vocabulary)
-            return FAIL(err, INGOT_BAD_ARGUMENT, "a bias is for token %" PRIu32 ", but the vocabulary has %" PRIu32, options->biases[i].token, vocabulary);
+            return FAIL(err, INGOT_BAD_ARGUMENT, "a bias is for token %" PRIu32 ", but the vocabulary has %" PRIu32,
+                        options->biases[i].token, vocabulary);
         if (!isfinite(options->biases[i].bias))
-            return FAIL(err, INGOT_BAD_ARGUMENT, "the bias for token %" PRIu32 " is not a finite number", options->biases[i].token);
+            return FAIL(err, INGOT_BAD_ARGUMENT, "the bias for token %" PRIu32 " is not a finite number",
+                        options->biases[i].token);
     }
     return INGOT_OK;
 }
 
-static ingot_status start(ingot_sampler *sampler, uint32_t vocabulary, const ingot_sampler_options *options, ingot_error *err)
+static ingot_status start(ingot_sampler *sampler, uint32_t vocabulary, const ingot_sampler_options *options,
+                          ingot_error *err)
 {
-    sampler->filters = (struct filters){*options, options->seed, vocabulary, kernels_for(NULL), malloc(vocabulary * sizeof(struct candidate))};
+    sampler->filters = (struct filters){*options, options->seed, vocabulary, kernels_for(NULL),
+                                        malloc(vocabulary * sizeof(struct candidate))};
     if (!sampler->filters.candidates)
         return FAIL_NO_MEMORY(err);
     if (options->n_biases > 0 || options->presence_penalty != 0 || options->frequency_penalty != 0) {

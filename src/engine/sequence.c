@@ -17,7 +17,8 @@ ingot_status check_fits_context(uint64_t length, uint32_t context, ingot_error *
 ingot_status check_fits_cache(const ingot_session *session, uint64_t blocks, ingot_error *err)
 {
     if (blocks > session->pool.n_free)
-        return FAIL(err, INGOT_NO_MEMORY, "the sequences together need more than the cache's %" PRIu64 " tokens", session->info.cache_tokens);
+        return FAIL(err, INGOT_NO_MEMORY, "the sequences together need more than the cache's %" PRIu64 " tokens",
+                    session->info.cache_tokens);
     return INGOT_OK;
 }
 
@@ -42,7 +43,8 @@ size_t ingot_sequence_length(const ingot_sequence *sequence)
 static size_t writable_length(const ingot_sequence *sequence, size_t length)
 {
     size_t within = length % BLOCK_POSITIONS;
-    return within && sequence->session->pool.holders[sequence->blocks[length / BLOCK_POSITIONS]] > 1 ? length - within : length;
+    return within && sequence->session->pool.holders[sequence->blocks[length / BLOCK_POSITIONS]] > 1 ? length - within
+                                                                                                     : length;
 }
 
 void ingot_sequence_truncate(ingot_sequence *sequence, size_t length)

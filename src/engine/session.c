@@ -61,7 +61,8 @@ ingot_status session_capacity(const ingot_model_info *model, const ingot_device_
     double state_bytes = (double)model->state_bytes * slots_for(sequences, 0);
     double spare = (double)device->memory_bytes - (double)model->weight_bytes - state_bytes;
     double affordable = affordable_blocks(model, spare, sequences);
-    uint32_t context = options->context ? options->context : default_context(model, affordable / (options->pools_cache ? 1 : sequences));
+    uint32_t context = options->context ? options->context
+                                        : default_context(model, affordable / (options->pools_cache ? 1 : sequences));
     if (options->total_tokens)
         context = (uint32_t)MIN(context, options->total_tokens);
     uint32_t blocks_each = DIV_UP(context, BLOCK_POSITIONS), blocks = blocks_each * sequences;

@@ -33,8 +33,8 @@ struct ingot_session {
     struct top_logit *top;     /* the same, where the device shortlists them */
     struct draft_cost draft_cost;
     uint64_t answers_closed;
-    ingot_feed *feeds; /* [info.sequences]: scratch for a step of several answers */
-    ingot_draw *draws; /* the same */
+    ingot_feed *feeds;          /* [info.sequences]: scratch for a step of several answers */
+    ingot_draw *draws;          /* the same */
     ingot_answer **fed_answers; /* the same */
 };
 

@@ -95,7 +95,9 @@ static enum keeping keeping_of(const struct passage *passage, const ingot_feed *
     uint32_t length = row->position + 1, end = feed->sequence->length;
     if (length == end || (has_draft(feed, passage->results) && row->wants_logits))
         return KEEP_FOR_FEED;
-    if (is_prompt(feed, passage->results) && is_snapshot_length(passage->session->quota, length, feed->sequence->has_answer ? MAX(end, feed->sequence->prompt_end) : end))
+    if (is_prompt(feed, passage->results) &&
+        is_snapshot_length(passage->session->quota, length,
+                           feed->sequence->has_answer ? MAX(end, feed->sequence->prompt_end) : end))
         return KEEP_SNAPSHOT;
     return passage->step.n_rows == passage->session->capacity.rows ? KEEP_FOR_STEP : KEEP_NONE;
 }

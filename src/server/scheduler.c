@@ -142,7 +142,8 @@ static void admit_choice(struct scheduler *scheduler, struct choice *choice)
 {
     struct job *job = choice->job;
     const struct order *order = &job->order;
-    ingot_answer_options options = {choice->sampler, order->n_prompt + (order->max_tokens < UINT32_MAX ? order->max_tokens : UINT32_MAX),
+    ingot_answer_options options = {choice->sampler,
+                                    order->n_prompt + (order->max_tokens < UINT32_MAX ? order->max_tokens : UINT32_MAX),
                                     order->ignores_end, scheduler->options.drafts};
     ingot_sequence *sequence = ingot_session_idle_sequence(scheduler->session, order->prompt, order->n_prompt);
     ingot_error err;
@@ -240,7 +241,11 @@ ingot_status scheduler_open(const ingot_model *model, ingot_session *session, st
     uint32_t sequences = ingot_session_describe(session)->sequences;
     struct scheduler *self = malloc(sizeof *self);
     if (self)
-        *self = (struct scheduler){model, session, options, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
+        *self = (struct scheduler){model,
+                                   session,
+                                   options,
+                                   PTHREAD_MUTEX_INITIALIZER,
+                                   PTHREAD_COND_INITIALIZER,
                                    .running = calloc(sequences, sizeof(struct choice *)),
                                    .answers = calloc(sequences, sizeof(ingot_answer *))};
     int failure = self && self->running && self->answers ? start_worker(self) : ENOMEM;
@@ -296,7 +301,8 @@ static bool check_prompt(const struct scheduler *scheduler, const struct order *
                     order->n_prompt, context);
     for (size_t i = 0; i < order->n_prompt; i++) /* in a step, it would fail the others too */
         if (order->prompt[i] >= vocabulary)
-            return refuse(fault, "prompt", "token %" PRIu32 " is past the model's vocabulary of %" PRIu32, order->prompt[i], vocabulary);
+            return refuse(fault, "prompt", "token %" PRIu32 " is past the model's vocabulary of %" PRIu32,
+                          order->prompt[i], vocabulary);
     return true;
 }
 
@@ -332,7 +338,9 @@ static bool enqueue(struct job *job, struct fault *fault)
         pthread_cond_signal(&scheduler->has_work);
     }
     pthread_mutex_unlock(&scheduler->lock);
-    return has_room || fail(fault, MHD_HTTP_TOO_MANY_REQUESTS, "queue_full", "the server is busy, and its queue of %" PRIu32 " requests is full", scheduler->options.most_waiting);
+    return has_room ||
+           fail(fault, MHD_HTTP_TOO_MANY_REQUESTS, "queue_full",
+                "the server is busy, and its queue of %" PRIu32 " requests is full", scheduler->options.most_waiting);
 }
 
 bool job_open(struct scheduler *scheduler, const struct order *order, struct job **job, struct fault *fault)
