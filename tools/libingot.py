@@ -38,6 +38,7 @@ class SessionOptions(Structure):
         ("context", c_uint32),
         ("prompt_tokens", c_uint64),
         ("total_tokens", c_uint64),
+        ("pools_cache", c_bool),
     )
 
 

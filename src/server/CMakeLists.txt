@@ -31,6 +31,7 @@ add_library(ingot_server STATIC
     generation/stops.c
     generation/transcript.c
     request.c
+    scheduler.c
 )
 target_include_directories(ingot_server PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(ingot_server PUBLIC PkgConfig::HTTP PkgConfig::LIBRARIES Threads::Threads m)

@@ -5,6 +5,7 @@
 #include "fault.h"
 
 struct job;
+struct scheduler;
 
 struct scheduler_options {
     uint32_t most_waiting; /* jobs that have no sequence yet; one more is refused with 429 */
