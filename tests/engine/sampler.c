@@ -5,6 +5,7 @@
 
 #include "base/numeric.h"
 #include "base/random.h"
+#include "engine/sampler.h"
 
 enum { SMALL = 5, LARGE = 3000, DRAWS = 40000 };
 
@@ -149,6 +150,41 @@ static void the_seed_decides_the_draws(void **state)
     assert_memory_not_equal(first, other, sizeof first);
 }
 
+static void biases_and_penalties_move_the_logits(void **state)
+{
+    (void)state;
+    const float logits[SMALL] = {0, 3, 1.25F, -5, 0.5F};
+    static const ingot_logit_bias biases[] = {{3, 4}, {3, 3}, {0, -100}};
+    ingot_sampler *sampler = open_sampler(
+        SMALL,
+        (ingot_sampler_options){.presence_penalty = 0.625, .frequency_penalty = 0.5, .biases = biases, .n_biases = 3});
+    static const uint32_t expected[] = {1, 3, 1, 1, 2, 1, 3, 4}; /* at 3, 2, 1.875, 1.375, 1.25, 0.875, 0.875, 0.5 */
+    for (size_t i = 0; i < COUNT_OF(expected); i++)
+        assert_int_equal(ingot_sampler_pick(sampler, logits), expected[i]);
+    ingot_sampler_close(sampler);
+}
+
+static void logprobs_are_the_models_own(void **state)
+{
+    (void)state;
+    float logits[SMALL];
+    for (size_t i = 0; i < SMALL; i++)
+        logits[i] = (float)log(probabilities[i]) + 7;
+    ingot_sampler *sampler = open_sampler(
+        SMALL, (ingot_sampler_options){
+                   .biases = &(ingot_logit_bias){2, 50}, .n_biases = 1, .wants_logprobs = true, .top_logprobs = 3});
+    assert_int_equal(ingot_sampler_pick(sampler, logits), 2);
+    const ingot_logprobs *found = sampler_logprobs(sampler, 0);
+    assert_float_equal(found->logprob, log(probabilities[2]), 1e-5);
+    static const uint32_t likeliest[] = {1, 3, 4};
+    assert_int_equal(found->n_top, COUNT_OF(likeliest));
+    for (size_t i = 0; i < COUNT_OF(likeliest); i++) {
+        assert_int_equal(found->top[i].token, likeliest[i]);
+        assert_float_equal(found->top[i].logprob, log(probabilities[likeliest[i]]), 1e-5);
+    }
+    ingot_sampler_close(sampler);
+}
+
 static void senseless_options_are_refused(void **state)
 {
     (void)state;
@@ -156,10 +192,9 @@ static void senseless_options_are_refused(void **state)
         ingot_sampler_options options;
         const char *words;
     } cases[] = {
-        {{.temperature = -1}, "temperature"},
-        {{.temperature = NAN}, "temperature"},
-        {{.top_p = 1.5}, "top-p is 1.5"},
-        {{.min_p = -0.1}, "min-p is -0.1"},
+        {{.temperature = -1}, "temperature"},  {{.temperature = NAN}, "temperature"},
+        {{.top_p = 1.5}, "top-p is 1.5"},      {{.min_p = -0.1}, "min-p is -0.1"},
+        {{.top_logprobs = 21}, "limit of 20"}, {{.presence_penalty = INFINITY}, "penalty"},
     };
     ingot_error err;
     ingot_sampler *sampler;
@@ -171,8 +206,9 @@ static void senseless_options_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(draws_follow_the_closed_forms),      cmocka_unit_test(filters_keep_what_sorting_keeps),
-        cmocka_unit_test(ties_and_broken_logits_are_handled), cmocka_unit_test(the_seed_decides_the_draws),
+        cmocka_unit_test(draws_follow_the_closed_forms),        cmocka_unit_test(filters_keep_what_sorting_keeps),
+        cmocka_unit_test(ties_and_broken_logits_are_handled),   cmocka_unit_test(the_seed_decides_the_draws),
+        cmocka_unit_test(biases_and_penalties_move_the_logits), cmocka_unit_test(logprobs_are_the_models_own),
         cmocka_unit_test(senseless_options_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

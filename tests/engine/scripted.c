@@ -159,9 +159,11 @@ ingot_session *scripted_open(uint32_t context)
                                 .tokenizer = {(struct tokenizer *)&inner /* never read */},
                                 .info.vocabulary = SCRIPT_VOCABULARY};
     model.info.state_bytes = scripted.state_bytes;
+    model.info.cache_bytes_per_token = scripted.pools_cache ? SCRIPT_TOKEN_BYTES : 0;
     ingot_error err;
     ingot_session *session;
-    ingot_session_options options = {.sequences = SCRIPT_SEQUENCES, .context = context};
+    ingot_session_options options = {
+        .sequences = SCRIPT_SEQUENCES, .context = context, .pools_cache = scripted.pools_cache};
     assert_ok(ingot_session_open(&model, &options, &session, &err));
     return session;
 }

@@ -8,6 +8,7 @@
 #include "engine/session.h"
 
 enum { SCRIPT_VOCABULARY = 300, SCRIPT_CONTEXT = 1000, SCRIPT_SEQUENCES = 3, SCRIPT_END = 0, SCRIPT_SLOTS = 128 };
+enum { SCRIPT_TOKEN_BYTES = 16 }; /* of a cache that is pooled; any other takes no memory */
 
 /* Fills the logits of the token after `tokens`. */
 typedef void script(const uint32_t *tokens, size_t count, float *logits);
@@ -16,9 +17,10 @@ struct scripted {
     /* For the test to set before a session opens. */
     script *script;
     struct device_info info;
-    double row_seconds;    /* a step takes one second, and this much for each row after its first */
-    double strip_seconds;  /* and this much more for each further `free_rows` rows that it starts */
-    uint64_t state_bytes;  /* of the model */
+    double row_seconds;   /* a step takes one second, and this much for each row after its first */
+    double strip_seconds; /* and this much more for each further `free_rows` rows that it starts */
+    uint64_t state_bytes; /* of the model */
+    bool pools_cache;
     uint32_t failing_step; /* counted from 1; it does all its writing first */
 
     /* What it has seen. */
