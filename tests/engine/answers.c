@@ -85,7 +85,8 @@ static size_t check_turn(ingot_session *session, size_t *length, ingot_answer_op
 static void drafts_change_nothing_in_a_chat(void **state)
 {
     (void)state;
-    static const ingot_sampler_options samplings[] = {{0}, {40, 0.95, 0.05, 0.8, 1}, {.top_p = 1, .temperature = 0.7}};
+    static const ingot_sampler_options samplings[] = {
+        {0}, {40, 0.95, 0.05, 0.8, .seed = 1}, {.top_p = 1, .temperature = 0.7}};
     static const uint32_t exact_rows[] = {32, 4, 2, 1};
     for (uint64_t seed = 0; seed < 48; seed++) {
         scripted_reset(script_echo);

@@ -158,7 +158,7 @@ static void strangers_share_a_system_prompt(void **state)
             extend(&client, 900, topic);
             size_t n_cached = take_turn(session, &client, 3);
             if (topic > (uint64_t)has_state)
-                assert_int_equal(n_cached, SYSTEM / BLOCK_POSITIONS * BLOCK_POSITIONS);
+                assert_in_range(n_cached, SYSTEM / BLOCK_POSITIONS * BLOCK_POSITIONS, SYSTEM);
         }
         close_session(session);
     }

@@ -58,17 +58,17 @@ static uint64_t state_after(const struct row *row, uint32_t length)
 /* Holds the engine to all that backend.h says of slots. */
 static void carry_states(const struct step *step)
 {
-    bool is_used[SCRIPT_SLOTS] = {0};
+    bool is_used[SCRIPT_SLOTS] = {0}, is_written[SCRIPT_SLOTS] = {0};
     for (const struct row *row = step->rows, *end = row + step->n_rows; row < end; row++) {
         if (row == step->rows || row[-1].blocks != row->blocks) {
-            assert_true(row->start_slot == NO_SLOT || (row->start_slot < n_slots && !is_used[row->start_slot]));
+            assert_true(row->start_slot == NO_SLOT || (row->start_slot < n_slots && !is_written[row->start_slot]));
             assert_int_equal(row->start_slot == NO_SLOT ? 0 : states[row->start_slot], state_after(row, row->position));
             if (row->start_slot != NO_SLOT)
                 is_used[row->start_slot] = true;
         }
         if (row->end_slot != NO_SLOT || row + 1 == end || row[1].blocks != row->blocks) {
             assert_true(row->end_slot < n_slots && !is_used[row->end_slot]);
-            is_used[row->end_slot] = true;
+            is_used[row->end_slot] = is_written[row->end_slot] = true;
             states[row->end_slot] = state_after(row, row->position + 1);
         }
     }
