@@ -47,5 +47,7 @@ INLINE float *tile_outputs(const struct product *product, struct tile tile, int 
     return (float *)((uint8_t *)product->out + (tile.first_row + row) * product->out_stride) + tile.first_output;
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare */
 #define FOR_EACH_ROW(row, tile) UNROLLED for (int row = 0; (row) < (tile).rows; (row)++)
 #define FOR_EACH_VECTOR(vector, tile) UNROLLED for (int vector = 0; (vector) < (tile).vectors; (vector)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
