@@ -5,6 +5,7 @@
 #include "options.h"
 
 ingot_status command_run(const struct options *options, ingot_error *err);
+ingot_status command_serve(const struct options *options, ingot_error *err);
 ingot_status command_pull(const struct options *options, ingot_error *err);
 ingot_status command_pack(const struct options *options, ingot_error *err);
 ingot_status command_tokenize(const struct options *options, ingot_error *err);

@@ -9,6 +9,7 @@ enum { EXIT_BAD_USAGE = 2 };
 
 static const struct command commands[] = {
     {"run", "Answer a prompt, or chat on a terminal", RUN, NEEDS_MODEL, command_run},
+    {"serve", "Serve OpenAI's and Anthropic's APIs, and a chat page", SERVE, NEEDS_MODEL, command_serve},
     {"pull", "Download owner/repo[:quant] from Hugging Face, and print its path", PULL, NEEDS_MODEL, command_pull},
     {"pack", "Keep a model's weights tiled in the cache, so that a card starts faster", PACK, NEEDS_MODEL,
      command_pack},
@@ -62,13 +63,20 @@ static ingot_status dispatch(const struct command *command, char **arguments, st
     return output_flush(err);
 }
 
+/* An empty one counts as not set. */
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
 /* By the XDG rules, which pass over a relative path. */
 static void find_pack_folder(char folder[PATH_MAX])
 {
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    const char *cache = variable("XDG_CACHE_HOME"), *home = variable("HOME");
     if (cache && cache[0] == '/')
         snprintf(folder, PATH_MAX, "%s/ingot/packs", cache);
-    else if (home && home[0])
+    else if (home)
         snprintf(folder, PATH_MAX, "%s/.cache/ingot/packs", home);
 }
 
@@ -81,8 +89,10 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN); /* so that the device is closed in good order when the reader leaves */
     signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then like a full disk */
 
-    const char *simulator = getenv("TT_METAL_SIMULATOR");
-    struct options options = {.ttsim_library = simulator && *simulator ? simulator : NULL};
+    struct options options = {
+        .ttsim_library = variable("TT_METAL_SIMULATOR"),
+        .environment_key = variable("INGOT_API_KEY"),
+    };
     hub_settings_from_environment(&options.hub);
     find_pack_folder(options.pack_folder);
 

@@ -20,7 +20,7 @@ struct flag {
 };
 
 enum {
-    SAMPLING = RUN | BENCH | PROFILE,
+    SAMPLING = RUN | SERVE | BENCH | PROFILE,
     COMPUTING = SAMPLING | PERPLEXITY,
     ALL = COMPUTING | PULL | PACK | TOKENIZE | TEMPLATE | INSPECT | DEVICES | DOCTOR,
     MAX_TOKENS = 1 << 24,
@@ -39,9 +39,9 @@ static const struct flag flags[] = {
     {"-f", "--file", "FILE", RUN, TEXT, FIELD(file), .help = "a file that holds the prompt"},
     {"-f", "--file", "FILE", TOKENIZE | PERPLEXITY, TEXT, FIELD(file), .help = "the text; without it, stdin"},
     {"-f", "--file", "FILE", TEMPLATE, TEXT, FIELD(file), .help = "the request, in JSON; without it, stdin"},
-    {NULL, "--chat-template-file", "FILE", RUN | TEMPLATE, TEXT, FIELD(chat_template_file),
+    {NULL, "--chat-template-file", "FILE", RUN | SERVE | TEMPLATE, TEXT, FIELD(chat_template_file),
      .help = "a Jinja template to use in place of the model's"},
-    {NULL, "--chat-template-kwargs", "JSON", RUN | TEMPLATE, TEXT, FIELD(chat_template_kwargs),
+    {NULL, "--chat-template-kwargs", "JSON", RUN | SERVE | TEMPLATE, TEXT, FIELD(chat_template_kwargs),
      .help = "the template's variables, such as '{\"enable_thinking\": false}'"},
     {"-sys", "--system-prompt", "TEXT", RUN, TEXT, FIELD(system_prompt), .help = "the system message"},
     {"-sysf", "--system-prompt-file", "FILE", RUN, TEXT, FIELD(system_prompt_file), .help = "a file that holds it"},
@@ -55,10 +55,27 @@ static const struct flag flags[] = {
     {NULL, "--top-p", "P", SAMPLING, NUMBER, FIELD(top_p), "keep the likeliest, up to this share", NULL, 0, 1},
     {NULL, "--min-p", "P", SAMPLING, NUMBER, FIELD(min_p), "drop those under this share of the likeliest", NULL, 0, 1},
     {"-s", "--seed", "S", RUN, INTEGER, FIELD(seed), "for sampling; -1 for a random one", "-1", -1, 0x1p63},
-    {NULL, "--draft", "off|lookup", RUN, DRAFTS, FIELD(drafts),
+    {NULL, "--draft", "off|lookup", RUN | SERVE, DRAFTS, FIELD(drafts),
      "guess ahead where the text repeats; the answer is the same", .preset = "lookup"},
-    {"-c", "--ctx-size", "N", RUN, INTEGER, FIELD(context), "context in tokens; 0 is the model's, fitted to memory",
-     "0", 0, MAX_TOKENS},
+    {"-c", "--ctx-size", "N", RUN | SERVE, INTEGER, FIELD(context),
+     "context in tokens; 0 is the model's, fitted to memory", "0", 0, MAX_TOKENS},
+    {NULL, "--host", "HOST", SERVE, TEXT, FIELD(host), "the address to listen on", .preset = "127.0.0.1"},
+    {NULL, "--port", "N", SERVE, INTEGER, FIELD(port), "the port; 0 for any that is free", "8080", 0, UINT16_MAX},
+    {"-a", "--alias", "NAME", SERVE, TEXT, FIELD(alias), .help = "the model's name, as clients see it"},
+    {"-np", "--parallel", "N", SERVE, INTEGER, FIELD(parallel), "answers at once; 0 is 16, or as many as fit", "0", 0,
+     256},
+    {NULL, "--queue", "N", SERVE, INTEGER, FIELD(queue), "requests that may wait; more get 429", "64", 1, 512},
+    {NULL, "--api-key", "KEY", SERVE, TEXT, FIELD(api_key), .help = "what clients must send; or set INGOT_API_KEY"},
+    {NULL, "--api-key-file", "FILE", SERVE, TEXT, FIELD(api_key_file), .help = "a file of keys, one on each line"},
+    {NULL, "--no-api-key", NULL, SERVE, SWITCH, FIELD(no_api_key), .help = "need no key even beyond loopback"},
+    {NULL, "--allowed-hosts", "NAME,...", SERVE, TEXT, FIELD(allowed_hosts),
+     .help = "names that the server answers to, besides localhost; or *"},
+    {NULL, "--cors-origins", "ORIGIN,...", SERVE, TEXT, FIELD(cors_origins),
+     .help = "other sites whose pages may use it; or *"},
+    {"-to", "--timeout", "SECONDS", SERVE, INTEGER, FIELD(timeout), "close a connection that is idle so long", "75", 1,
+     86400},
+    {NULL, "--step-timeout", "SECONDS", SERVE, NUMBER, FIELD(step_timeout),
+     "exit if a step takes longer; 0 for never (default: 300, or 0 on a simulator)", NULL, 0, 86400},
     {NULL, "--plain", NULL, TOKENIZE, SWITCH, FIELD(plain), .help = "add no BOS, and parse no special tokens"},
     {"-c", "--ctx-size", "N", PERPLEXITY, INTEGER, FIELD(context), "tokens in a chunk", "512", 3, MAX_TOKENS},
     {NULL, "--chunks", "N", PERPLEXITY, INTEGER, FIELD(chunks), "the most chunks to score; -1 for all", "-1", -1,
@@ -78,7 +95,7 @@ static const struct flag flags[] = {
      "on sim, fail at whatever might go wrong on a card", NULL, 0, 0x1p63},
     {"-t", "--threads", "N", COMPUTING | DEVICES | PACK, INTEGER, FIELD(threads), "CPU threads; 0 for every core", "0",
      0, 1024},
-    {NULL, "--json", NULL, COMPUTING, SWITCH, FIELD(json), .help = "print the result as one JSON object"},
+    {NULL, "--json", NULL, COMPUTING & ~SERVE, SWITCH, FIELD(json), .help = "print the result as one JSON object"},
     {"-h", "--help", NULL, ALL, SWITCH, FIELD(help), .help = "print this help"},
 };
 
@@ -165,7 +182,7 @@ ingot_status options_parse(const struct command *command, char **arguments, stru
 {
     options->hazard_seed = NO_SEED;
     options->top_k = NOT_GIVEN;
-    options->temperature = options->top_p = options->min_p = NOT_GIVEN;
+    options->temperature = options->top_p = options->min_p = options->step_timeout = NOT_GIVEN;
     for (const struct flag *flag = flags; flag < flags_end; flag++)
         if (flag->commands & command->bit && flag->preset)
             TRY(set_flag(flag, flag->name, flag->preset, options, err));

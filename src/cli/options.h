@@ -17,6 +17,7 @@ enum command_bit {
     DOCTOR = 1 << 8,
     PACK = 1 << 9,
     TEMPLATE = 1 << 10,
+    SERVE = 1 << 11,
 };
 
 enum model_need { TAKES_NO_MODEL, MAY_TAKE_MODEL, NEEDS_MODEL };
@@ -29,8 +30,14 @@ struct options {
     ingot_drafts drafts;
     bool raw, plain, ignore_eos, json, help;
 
+    /* The server's. */
+    const char *host, *alias, *api_key, *api_key_file, *allowed_hosts, *cors_origins;
+    int64_t port, parallel, queue, timeout;
+    double step_timeout; /* negative if not given */
+    bool no_api_key;
+
     /* From the environment. */
-    const char *ttsim_library;
+    const char *ttsim_library, *environment_key;
     char pack_folder[PATH_MAX]; /* empty: it names no place for one */
     struct hub_settings hub;
 };

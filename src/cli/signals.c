@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <unistd.h>
 
 static atomic_bool has_come[NSIG];
 
@@ -17,6 +18,21 @@ void signals_catch(void)
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGCONT, &action, NULL);
     sigaction(SIGWINCH, &action, NULL);
+}
+
+static void note_stop(int number)
+{
+    static atomic_bool is_stopping;
+    if (atomic_exchange(&is_stopping, true))
+        _exit(128 + number); /* as a shell reports it; the signal itself would not end a container's first process */
+    note(SIGINT);
+}
+
+void signals_catch_one_stop(void)
+{
+    struct sigaction action = {.sa_handler = note_stop, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
 }
 
 bool signals_take_interrupt(void)

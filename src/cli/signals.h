@@ -1,10 +1,13 @@
-/* The signals that a chat lives through. */
+/* The signals that a chat or a server lives through. */
 #pragma once
 
 #include <stdbool.h>
 
 /* From here on, Ctrl-C does not end the program. A signal wakes poll, and no other call. */
 void signals_catch(void);
+
+/* From here on, the first SIGINT or SIGTERM is only an interrupt to take. A second ends the program at once. */
+void signals_catch_one_stop(void);
 
 /* Each says whether its signal has come since it was last asked. */
 bool signals_take_interrupt(void);

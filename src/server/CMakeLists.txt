@@ -30,6 +30,14 @@ add_library(ingot_server STATIC
     generation/prompt.c
     generation/stops.c
     generation/transcript.c
+    http/body.c
+    http/exchange.c
+    http/guards.c
+    http/http.c
+    http/metrics.c
+    http/relay.c
+    http/routes.c
+    http/watchdog.c
     request.c
     scheduler.c
 )

@@ -1,6 +1,6 @@
 /* `ingot serve`: OpenAI's and Anthropic's APIs over HTTP. Like the rest of the program, it uses only ingot.h.
  *
- *     http.c          routes, guards and limits; a thread for each connection
+ *     http/           routes, guards and limits; a thread for each connection
  *     api.h           each API's JSON, to a request and from events
  *     generation.h    a request to a prompt, and tokens to events
  *     scheduler.h     the one thread that runs the model, for all requests at once */
