@@ -23,7 +23,7 @@ static void read_message(struct conversation *conversation, struct field message
     struct field role = required(member(message, "role"));
     if (!expect_word(role, WORDS("system", "developer", "user", "assistant", "tool")))
         return;
-    conversation_start(conversation, json_string_value(role.json));
+    conversation_begin(conversation, json_string_value(role.json));
     refuse_unsupported(message, WORDS("audio", "function_call"));
     conversation_set(conversation, "name", member(message, "name"));
     conversation_set(conversation, "tool_call_id", member(message, "tool_call_id"));
@@ -46,7 +46,7 @@ static void read_messages(struct field body, struct request *request)
     request->continues_last_message = as_flag(continues, false);
     if (request->continues_last_message && !conversation_can_continue(&conversation))
         reject(continues, "needs a last message that is the assistant's, and has no calls");
-    request->messages = conversation_close(&conversation);
+    request->messages = conversation_end(&conversation);
 }
 
 static void read_tools(struct field body, struct request *request)

@@ -30,7 +30,7 @@ static void end_message(struct conversation *conversation)
     conversation->text.length = conversation->reasoning.length = 0;
 }
 
-json_t *conversation_close(struct conversation *conversation)
+json_t *conversation_end(struct conversation *conversation)
 {
     if (!conversation->role)
         reject(conversation->source, "must hold at least one message");
@@ -40,16 +40,16 @@ json_t *conversation_close(struct conversation *conversation)
     return checked(conversation->source, conversation->messages);
 }
 
-void conversation_start(struct conversation *conversation, const char *role)
+void conversation_begin(struct conversation *conversation, const char *role)
 {
     end_message(conversation);
     conversation->role = role;
     conversation->message = json_pack("{ss}", "role", role);
 }
 
-void conversation_start_result(struct conversation *conversation, struct field call_id)
+void conversation_begin_result(struct conversation *conversation, struct field call_id)
 {
-    conversation_start(conversation, "tool");
+    conversation_begin(conversation, "tool");
     conversation_set(conversation, "tool_call_id", call_id);
 }
 
@@ -61,7 +61,7 @@ static bool is_turn_of(const struct conversation *conversation, const char *role
 void conversation_turn_to(struct conversation *conversation, const char *role)
 {
     if (!is_turn_of(conversation, role))
-        conversation_start(conversation, role);
+        conversation_begin(conversation, role);
 }
 
 void conversation_set(struct conversation *conversation, const char *name, struct field string)

@@ -13,11 +13,11 @@ struct conversation {
 };
 
 struct conversation conversation_open(struct field source);
-json_t *conversation_close(struct conversation *conversation); /* the messages, which the caller then owns */
+json_t *conversation_end(struct conversation *conversation); /* the messages, which the caller then owns */
 
 /* Starts a message. `role` must outlive the conversation. */
-void conversation_start(struct conversation *conversation, const char *role);
-void conversation_start_result(struct conversation *conversation, struct field call_id);
+void conversation_begin(struct conversation *conversation, const char *role);
+void conversation_begin_result(struct conversation *conversation, struct field call_id);
 
 /* Starts one only if the role changes: many templates insist that roles alternate. */
 void conversation_turn_to(struct conversation *conversation, const char *role);

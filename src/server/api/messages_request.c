@@ -41,7 +41,7 @@ static void read_block(struct conversation *conversation, const char *role, stru
     else
         expect_word(type, WORDS("text", "tool_result"));
     if (is_word(type, "tool_result")) {
-        conversation_start_result(conversation, required(member(block, "tool_use_id")));
+        conversation_begin_result(conversation, required(member(block, "tool_use_id")));
         conversation_add_content(conversation, member(block, "content"));
         return;
     }
@@ -79,7 +79,7 @@ static void read_messages(struct field body, struct request *request)
     for (size_t i = 0; i < count_items(messages); i++)
         read_message(&conversation, item(messages, i));
     request->continues_last_message = conversation_can_continue(&conversation);
-    request->messages = conversation_close(&conversation);
+    request->messages = conversation_end(&conversation);
 }
 
 static void read_tools(struct field body, struct request *request)

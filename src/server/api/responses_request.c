@@ -54,7 +54,7 @@ static void read_item(struct conversation *conversation, struct field entry)
     } else if (is_word(type, "function_call") || is_word(type, "custom_tool_call")) {
         read_call(conversation, entry, is_word(type, "custom_tool_call"));
     } else if (is_word(type, "function_call_output") || is_word(type, "custom_tool_call_output")) {
-        conversation_start_result(conversation, member(entry, "call_id"));
+        conversation_begin_result(conversation, member(entry, "call_id"));
         conversation_add_content(conversation, member(entry, "output"));
     } else {
         read_message(conversation, entry);
@@ -66,17 +66,17 @@ static json_t *read_input(struct field body)
     struct field instructions = member(body, "instructions"), input = required(member(body, "input"));
     struct conversation conversation = conversation_open(input);
     if (json_string_length(as_string(instructions)) > 0) {
-        conversation_start(&conversation, "system");
+        conversation_begin(&conversation, "system");
         conversation_add_text(&conversation, instructions);
     }
     if (json_is_string(input.json)) {
-        conversation_start(&conversation, "user");
+        conversation_begin(&conversation, "user");
         conversation_add_text(&conversation, input);
     } else {
         for (size_t i = 0; i < count_items(input); i++)
             read_item(&conversation, item(input, i));
     }
-    return conversation_close(&conversation);
+    return conversation_end(&conversation);
 }
 
 /* ---- Tools ---- */
