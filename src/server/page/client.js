@@ -12,6 +12,10 @@ export function setKey(key) {
   sessionStorage.setItem("key", key);
 }
 
+export function hasKey() {
+  return Boolean(sessionStorage.getItem("key"));
+}
+
 async function request(path, options) {
   const key = sessionStorage.getItem("key");
   const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
@@ -36,7 +40,7 @@ async function* lines(response) {
 
 // The chunks of the answer to `messages`. It throws unless they all came.
 export async function* chat(messages, signal) {
-  const body = JSON.stringify({ messages, stream: true, stream_options: { include_usage: true } });
+  const body = JSON.stringify({ messages, stream: true });
   for await (const line of lines(await request("v1/chat/completions", { method: "POST", body, signal }))) {
     if (line === "data: [DONE]") return;
     if (!line.startsWith("data: ")) continue;

@@ -1,6 +1,6 @@
 // The conversation on screen. What the server sends is only ever added as text.
 
-import { Refusal, chat, health, setKey } from "./client.js";
+import { Refusal, chat, hasKey, health, setKey } from "./client.js";
 
 const page = Object.fromEntries([...document.querySelectorAll("[id]")].map((element) => [element.id, element]));
 
@@ -11,6 +11,7 @@ let isSimulated = false;
 function showError(error) {
   page.error.textContent = error instanceof Refusal ? error.message : `No answer from the server: ${error.message}`;
   if (error.status === 401) {
+    page.error.textContent = hasKey() ? "That API key is wrong." : "This server needs an API key.";
     page["key-form"].hidden = false;
     page.key.focus();
   }
@@ -41,16 +42,32 @@ function following(change) {
 function addTurn(question) {
   const turn = page.turn.content.firstElementChild.cloneNode(true);
   turn.querySelector(".question").textContent = question;
+  turn.setAttribute("aria-busy", true);
   page.turns.append(turn);
   page.turns.scrollTop = page.turns.scrollHeight;
   return turn;
 }
 
-function describeSpeed({ predicted_n: tokens, predicted_per_second: speed }) {
-  const count = `${tokens} ${tokens === 1 ? "token" : "tokens"}`;
-  if (!speed) return count;
-  const caveat = isSimulated ? " in the simulator, not on a card" : "";
-  return `${count} · ${speed.toFixed(speed < 1 ? 2 : 1)} tokens/s${caveat}`;
+function describeSpeed(speed) {
+  return `${speed.toFixed(speed < 1 ? 2 : 1)} tokens/s${isSimulated ? " in the simulator, not on a card" : ""}`;
+}
+
+// The server's figures come with the last chunk. Until then, each piece of text is taken for a token.
+function noteSpeed(notes, timings, hasText) {
+  if (timings) {
+    const { predicted_n: tokens, predicted_per_second: speed } = timings;
+    notes.count = `${tokens} ${tokens === 1 ? "token" : "tokens"}`;
+    notes.speed = speed && describeSpeed(speed);
+  } else if (hasText) {
+    notes.start ??= performance.now();
+    const seconds = (performance.now() - notes.start) / 1000;
+    if (seconds > 0.25) notes.speed = `about ${describeSpeed(notes.pieces / seconds)}`;
+    notes.pieces++;
+  }
+}
+
+function showNotes(turn, { end, count, speed }) {
+  turn.querySelector(".note").textContent = [end, count, speed].filter(Boolean).join(" · ");
 }
 
 function showChunk(turn, { choices: [choice], timings }, notes) {
@@ -61,7 +78,8 @@ function showChunk(turn, { choices: [choice], timings }, notes) {
   }
   if (content) turn.querySelector(".answer").append(content);
   if (choice?.finish_reason === "length") notes.end = "Cut short at the length limit";
-  if (timings) notes.speed = describeSpeed(timings);
+  noteSpeed(notes, timings, content || reasoning);
+  showNotes(turn, notes);
 }
 
 // A question that got nothing goes back to the box, ahead of whatever has been typed there since.
@@ -79,11 +97,10 @@ async function send() {
   const question = { role: "user", content: page.message.value };
   if (answering || !question.content.trim()) return;
   const turn = addTurn(question.content);
-  const notes = {};
+  const notes = { pieces: 0 };
   let hasFinished = false;
   page.message.value = page.error.textContent = "";
   setAnswering(new AbortController());
-  turn.setAttribute("aria-busy", true);
   try {
     for await (const chunk of chat([...messages, question], answering.signal))
       following(() => showChunk(turn, chunk, notes));
@@ -92,7 +109,7 @@ async function send() {
     notes.end = answering.signal.aborted ? "Stopped" : "Broken off";
     if (!answering.signal.aborted) showError(error);
   }
-  following(() => (turn.querySelector(".note").textContent = Object.values(notes).join(" · ")));
+  following(() => showNotes(turn, notes));
   turn.removeAttribute("aria-busy");
   if (turn.isConnected) keepOrTakeBack(turn, question, hasFinished); // a new chat has not replaced it
   setAnswering(null);
