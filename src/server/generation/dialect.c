@@ -84,6 +84,7 @@ static void probe_roles(struct probe *probe, struct dialect *dialect)
     dialect->wants_tools = !renders(probe, USER, "") && renders(probe, USER, ", \"tools\": []");
     dialect->wants_alternation = !renders(probe, USER "," USER, "");
     dialect->takes_system = renders(probe, SYSTEM "," USER, "") && shown(probe, "FirstRule");
+    dialect->takes_lone_system = renders(probe, SYSTEM, "") && shown(probe, "FirstRule");
     renders(probe, SYSTEM "," USER "," ASSISTANT "," SAYS("system", "LateRule") "," USER, "");
     dialect->takes_late_system =
         shown(probe, "FirstRule") && shown(probe, "Answer") && strstr(shown(probe, "Answer"), "LateRule");

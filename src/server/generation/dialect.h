@@ -10,6 +10,7 @@ extern const char *const effort_names[EFFORT_COUNT];
 
 struct dialect {
     bool takes_system;
+    bool takes_lone_system;     /* in a conversation where the user never speaks */
     bool takes_late_system;     /* one that is not the first message, and in its place */
     bool loses_system_in_calls; /* it shows the system message only if the user spoke last */
     bool wants_alternation;     /* of the user and the assistant, starting with the user */

@@ -277,15 +277,6 @@ static bool step_in_call(struct parser *parser)
     return true;
 }
 
-static bool step_in_doubt(struct parser *parser)
-{
-    enum match found = match(parser, REASONING_END);
-    if (found == MATCH_WHOLE)
-        give_up(parser);
-    parser->at += found == MATCH_NONE;
-    return found != MATCH_PARTIAL;
-}
-
 static void turn(struct parser *parser, const char *tag, enum reasoning reasoning)
 {
     send_text(parser, parser->solid);
@@ -324,8 +315,18 @@ static bool step(struct parser *parser)
         return false;
     if (parser->place == IN_TEXT)
         return step_in_text(parser);
-    if (parser->place == IN_DOUBT)
-        return step_in_doubt(parser);
+
+    /* Where the reasoning closes, a call in it was only a thought, be it whole or not. */
+    enum match closes = parser_is_reasoning(parser) && !parser->is_unclosed ? match(parser, REASONING_END) : MATCH_NONE;
+    if (closes == MATCH_WHOLE)
+        give_up(parser);
+    if (closes != MATCH_NONE)
+        return closes == MATCH_WHOLE;
+    if (parser->place == IN_DOUBT) {
+        parser->at++;
+        return true;
+    }
+
     bool has_moved =
         parser->place == IN_ARGUMENTS || parser->place == IN_OTHER_MEMBER ? step_in_json(parser) : step_in_call(parser);
     const struct buffer *arguments = &parser->arguments;

@@ -98,7 +98,7 @@ static bool try_conversation(struct writer *writer, bool spells_calls, struct fa
     return succeeded(status, &err, "messages", fault);
 }
 
-/* A template that knows tools may still fail at an unusual one, or at a call that was cut short. */
+/* A template that knows tools may still fail at an unusual one. */
 static bool write_conversation(struct writer *writer, struct fault *fault)
 {
     const struct dialect *dialect = writer->service->dialect;
@@ -210,7 +210,8 @@ static bool start_answer(struct writer *writer, struct fault *fault)
     set(writer, writer->chat, "answer_start", json_array());
     if (request->continues_last_message && !continue_message(writer, fault))
         return false;
-    if (is_word(request->reasoning_effort, "none") && !writer->service->dialect->thinking_switch)
+    if (is_word(request->reasoning_effort, "none") && !writer->service->dialect->thinking_switch &&
+        prompt->parsing.reasoning == REASONING_OPEN)
         rule_out_reasoning(writer);
     if (request->tool_choice == TOOLS_REQUIRED && prompt->parsing.format) {
         open_call(writer);

@@ -13,7 +13,7 @@ enum { SHORT_ID = sizeof PLAIN_CALL_ID - 1 };
 struct transcript {
     const struct dialect *dialect;
     json_t *messages;
-    const char *last_role; /* "" at the start */
+    bool is_users_turn; /* calls and their results are no turns */
 
     /* A plain message that others may yet join. */
     const char *open_role;
@@ -59,25 +59,24 @@ static void append_plain(struct transcript *transcript, const char *role, const 
     append(transcript, json_pack("{ss ss%}", "role", role, "content", length ? text : "", length));
 }
 
-static void close_open(struct transcript *transcript)
+/* Where turns must alternate, the one that is missing is there and says nothing. */
+static void take_turn(struct transcript *transcript, bool is_user)
 {
-    if (transcript->open_role)
-        append_plain(transcript, transcript->open_role, transcript->open_text.bytes, transcript->open_text.length);
-    transcript->open_role = NULL;
-    transcript->open_text.length = 0;
+    if (transcript->dialect->wants_alternation && is_user != transcript->is_users_turn)
+        append_plain(transcript, is_user ? "assistant" : "user", NULL, 0);
+    transcript->is_users_turn = !is_user;
 }
 
-/* Where turns must alternate, the one that is missing is there and says nothing. */
-static void start_turn(struct transcript *transcript, const char *role)
+static void close_open(struct transcript *transcript)
 {
-    close_open(transcript);
-    const char *last = transcript->last_role;
-    bool is_first = !*last || strcmp(last, "system") == 0;
-    if (transcript->dialect->wants_alternation && is_first && strcmp(role, "assistant") == 0)
-        append_plain(transcript, "user", NULL, 0);
-    if (transcript->dialect->wants_alternation && strcmp(last, "tool") == 0 && strcmp(role, "user") == 0)
-        append_plain(transcript, "assistant", NULL, 0);
-    transcript->last_role = role;
+    const char *role = transcript->open_role;
+    if (!role)
+        return;
+    if (strcmp(role, "system") != 0)
+        take_turn(transcript, strcmp(role, "user") == 0);
+    append_plain(transcript, role, transcript->open_text.bytes, transcript->open_text.length);
+    transcript->open_role = NULL;
+    transcript->open_text.length = 0;
 }
 
 static bool is_open(const struct transcript *transcript, const char *role)
@@ -89,7 +88,7 @@ static bool is_open(const struct transcript *transcript, const char *role)
 static struct buffer *paragraph(struct transcript *transcript, const char *role)
 {
     if (!is_open(transcript, role))
-        start_turn(transcript, role);
+        close_open(transcript);
     transcript->open_role = role;
     buffer_add_text(&transcript->open_text, transcript->open_text.length > 0 ? "\n\n" : "");
     return &transcript->open_text;
@@ -118,10 +117,23 @@ static void shorten_id(struct transcript *transcript, json_t *object, const char
     set(transcript, object, key, json_stringn(short_id, SHORT_ID));
 }
 
+/* Many templates walk the arguments, and so would fail at those of a call that was cut short. */
+static void mend_arguments(struct transcript *transcript, json_t *call)
+{
+    json_t *function = json_object_get(call, "function"), *text = json_object_get(function, "arguments");
+    if (json_string_length(text) == 0)
+        return;
+    json_t *arguments = json_loadb(json_string_value(text), json_string_length(text), JSON_ALLOW_NUL, NULL);
+    if (!json_is_object(arguments))
+        set(transcript, call, "function",
+            with_member(json_copy(function), "arguments", json_pack("{sO}", "invalid_json", text)));
+    json_decref(arguments);
+}
+
 /* The message, with only `n_calls` of its calls. Templates take even an empty list for a call. */
 static void pass_on(struct transcript *transcript, const json_t *message, size_t first_call, size_t n_calls)
 {
-    start_turn(transcript, role_of(message));
+    close_open(transcript);
     json_t *copy = json_copy((json_t *)message);
     json_object_del(copy, "tool_calls");
     if (n_calls > 0)
@@ -129,6 +141,7 @@ static void pass_on(struct transcript *transcript, const json_t *message, size_t
     for (size_t i = first_call; i < first_call + n_calls; i++) {
         json_t *call = json_copy(json_array_get(json_object_get(message, "tool_calls"), i));
         shorten_id(transcript, call, "id");
+        mend_arguments(transcript, call);
         transcript->has_failed |= json_array_append_new(json_object_get(copy, "tool_calls"), call) != 0;
     }
     if (is_from(message, "tool"))
@@ -227,28 +240,68 @@ static size_t write_message(struct transcript *transcript, const json_t *message
     return 0;
 }
 
-json_t *transcript_of(const struct dialect *dialect, const json_t *messages, const struct transcript_options *options)
+static const char *id_in(const json_t *object, const char *key)
 {
+    const char *id = json_string_value(json_object_get(object, key));
+    return id ? id : "";
+}
+
+/* Clients send results as they finish, but most templates show no ids, and the model pairs them with the calls by
+ * order. Unless each call has its one result, they stay as they are. */
+static void order_results(struct transcript *transcript, json_t *messages, size_t index)
+{
+    const json_t *calls = json_object_get(json_array_get(messages, index), "tool_calls");
+    size_t n_calls = json_array_size(calls);
+    if (n_calls < 2)
+        return;
+    json_t *by_id = json_object(), *ordered = json_array(), *result;
+    for (size_t i = 1; i <= n_calls && is_from(result = json_array_get(messages, index + i), "tool"); i++)
+        set(transcript, by_id, id_in(result, "tool_call_id"), json_incref(result));
+    for (size_t i = 0; i < n_calls; i++) {
+        const char *id = id_in(json_array_get(calls, i), "id");
+        json_array_append(ordered, json_object_get(by_id, id));
+        json_object_del(by_id, id);
+    }
+    for (size_t i = 0; json_array_size(ordered) == n_calls && i < n_calls; i++)
+        json_array_set(messages, index + 1 + i, json_array_get(ordered, i));
+    json_decref(by_id);
+    json_decref(ordered);
+}
+
+static void write_all(struct transcript *transcript, json_t *messages, const struct transcript_options *options)
+{
+    const struct dialect *dialect = transcript->dialect;
     size_t count = options->n_messages, n_system = 0, last_user = count;
     while (n_system < count && is_from(json_array_get(messages, n_system), "system"))
         n_system++;
     for (size_t i = n_system; i < count; i++)
         last_user = is_from(json_array_get(messages, i), "user") ? i : last_user;
-    /* Such a template puts it before the user's last words, so that is where it goes. */
-    bool moves_system = dialect->loses_system_in_calls && !options->spells_calls && last_user < count &&
-                        is_from(json_array_get(messages, count - 1), "tool");
 
-    struct transcript transcript = {.dialect = dialect, .messages = json_array(), .last_role = ""};
+    const json_t *last = json_array_get(messages, count - 1);
+    bool ends_as_user = !is_from(last, "assistant") && (!is_from(last, "tool") || options->spells_calls);
+    /* Such a template puts it before the user's last words, so that is where it goes. */
+    bool moves_system = dialect->loses_system_in_calls && !ends_as_user && last_user < count;
+    bool keeps_role = last_user < count ? dialect->takes_system : dialect->takes_lone_system;
     if (!moves_system)
-        write_system(&transcript, dialect->takes_system ? "system" : "user", messages, n_system, options);
+        write_system(transcript, keeps_role ? "system" : "user", messages, n_system, options);
     for (size_t i = n_system; i < count; i++) {
         if (moves_system && i == last_user)
-            write_system(&transcript, "user", messages, n_system, options);
-        i += write_message(&transcript, messages, i, options->spells_calls);
+            write_system(transcript, "user", messages, n_system, options);
+        order_results(transcript, messages, i);
+        i += write_message(transcript, messages, i, options->spells_calls);
     }
-    close_open(&transcript);
+    close_open(transcript);
+}
+
+json_t *transcript_of(const struct dialect *dialect, const json_t *messages, const struct transcript_options *options)
+{
+    struct transcript transcript = {.dialect = dialect, .messages = json_array(), .is_users_turn = true};
+    json_t *copy = json_copy((json_t *)messages);
+    write_all(&transcript, copy, options);
+    bool has_failed = !copy || transcript.has_failed || transcript.open_text.has_failed;
+    json_decref(copy);
     free(transcript.open_text.bytes);
-    if (!transcript.has_failed && !transcript.open_text.has_failed)
+    if (!has_failed)
         return transcript.messages;
     json_decref(transcript.messages);
     return NULL;
