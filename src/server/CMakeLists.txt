@@ -18,6 +18,7 @@ add_library(ingot_server STATIC
     api/responses.c
     api/responses_request.c
     api/settings.c
+    api/tools.c
     buffer.c
     fault.c
     generation/binding.c

@@ -297,8 +297,9 @@ static bool check_prompt(const struct scheduler *scheduler, const struct order *
         return refuse(fault, NULL, "the prompt has no tokens");
     if (order->n_prompt >= context)
         return fail(fault, MHD_HTTP_BAD_REQUEST, "context_length_exceeded",
-                    "the prompt is too long: it has %zu tokens, and the context holds %" PRIu32 " with the answer",
-                    order->n_prompt, context);
+                    /* Anthropic's words, from which Claude Code reads how much history it must drop. */
+                    "prompt is too long: %zu tokens > %" PRIu32 " maximum, in a context of %" PRIu32, order->n_prompt,
+                    context - 1, context);
     for (size_t i = 0; i < order->n_prompt; i++) /* in a step, it would fail the others too */
         if (order->prompt[i] >= vocabulary)
             return refuse(fault, "prompt", "token %" PRIu32 " is past the model's vocabulary of %" PRIu32,

@@ -3,6 +3,7 @@
 #include "compose.h"
 #include "conversation.h"
 #include "settings.h"
+#include "tools.h"
 
 /* ---- The request ---- */
 
@@ -23,14 +24,17 @@ static void read_message(struct conversation *conversation, struct field message
     struct field role = required(member(message, "role"));
     if (!expect_word(role, WORDS("system", "developer", "user", "assistant", "tool")))
         return;
-    conversation_begin(conversation, json_string_value(role.json));
+    struct field content = member(message, "content"), calls = member(message, "tool_calls");
+    if (is_word(role, "tool")) {
+        conversation_add_result(conversation, member(message, "tool_call_id"), content);
+    } else {
+        conversation_begin(conversation, json_string_value(role.json));
+        conversation_add_content(conversation, is_word(role, "user") ? required(content) : content);
+    }
     refuse_unsupported(message, WORDS("audio", "function_call"));
     conversation_set(conversation, "name", member(message, "name"));
-    conversation_set(conversation, "tool_call_id", member(message, "tool_call_id"));
     conversation_add_reasoning(conversation,
                                either(member(message, "reasoning_content"), member(message, "reasoning")));
-    struct field content = member(message, "content"), calls = member(message, "tool_calls");
-    conversation_add_content(conversation, is_word(role, "user") ? required(content) : content);
     for (size_t i = 0; i < count_items(calls); i++) {
         struct field call = item(calls, i), function = function_of(call);
         conversation_add_call(conversation, member(call, "id"), name_of(function), member(function, "arguments"));
@@ -49,17 +53,22 @@ static void read_messages(struct field body, struct request *request)
     request->messages = conversation_end(&conversation);
 }
 
+static json_t *name_of_choice(struct field choice)
+{
+    return json_incref(name_of(function_of(choice)));
+}
+
 static void read_tools(struct field body, struct request *request)
 {
-    struct field tools = member(body, "tools"), choice = member(body, "tool_choice");
+    struct field tools = member(body, "tools");
     for (size_t i = 0; i < count_items(tools); i++) {
         struct field tool = item(tools, i), type = member(tool, "type");
-        if (as_string(type) && !is_word(type, "function") && !is_word(type, "custom"))
+        if (as_string(type) && !is_among(type, WORDS("function", "custom")))
             continue; /* one that OpenAI itself would run */
         struct field function = function_of(tool);
         add_tool(function, name_of(function), member(function, "parameters").json, request);
     }
-    read_tool_choice(body, json_is_object(choice.json) ? name_of(function_of(choice)) : NULL, request);
+    read_tool_choice(body, name_of_choice, request);
 }
 
 static void read_logprobs(struct field body, ingot_sampler_options *sampling)

@@ -47,12 +47,6 @@ void conversation_begin(struct conversation *conversation, const char *role)
     conversation->message = json_pack("{ss}", "role", role);
 }
 
-void conversation_begin_result(struct conversation *conversation, struct field call_id)
-{
-    conversation_begin(conversation, "tool");
-    conversation_set(conversation, "tool_call_id", call_id);
-}
-
 static bool is_turn_of(const struct conversation *conversation, const char *role)
 {
     return conversation->role && strcmp(conversation->role, role) == 0;
@@ -70,12 +64,16 @@ void conversation_set(struct conversation *conversation, const char *name, struc
         set(conversation, name, json_incref(string.json));
 }
 
-static void join(struct buffer *buffer, struct field string)
+static void add_line(struct buffer *buffer, const char *text, size_t length)
 {
-    size_t length = json_string_length(as_string(string));
     if (length > 0 && buffer->length > 0)
         buffer_add_text(buffer, "\n");
-    buffer_add(buffer, json_string_value(string.json), length);
+    buffer_add(buffer, text, length);
+}
+
+static void join(struct buffer *buffer, struct field string)
+{
+    add_line(buffer, json_string_value(string.json), json_string_length(as_string(string)));
 }
 
 void conversation_add_text(struct conversation *conversation, struct field string)
@@ -88,6 +86,13 @@ void conversation_add_reasoning(struct conversation *conversation, struct field 
     join(&conversation->reasoning, string);
 }
 
+static void add_part(struct conversation *conversation, struct field part)
+{
+    struct field type = required(member(part, "type"));
+    expect_word(type, WORDS("text", "input_text", "output_text", "refusal"));
+    conversation_add_text(conversation, required(member(part, is_word(type, "refusal") ? "refusal" : "text")));
+}
+
 void conversation_add_content(struct conversation *conversation, struct field content)
 {
     if (json_is_string(content.json)) {
@@ -96,11 +101,32 @@ void conversation_add_content(struct conversation *conversation, struct field co
     }
     if (content.json && !json_is_array(content.json))
         reject(content, "must be a string or an array");
-    for (size_t i = 0; i < count_items(content); i++) {
-        struct field part = item(content, i), type = required(member(part, "type"));
-        expect_word(type, WORDS("text", "input_text", "output_text", "refusal"));
-        conversation_add_text(conversation, required(member(part, is_word(type, "refusal") ? "refusal" : "text")));
-    }
+    for (size_t i = 0; i < count_items(content); i++)
+        add_part(conversation, item(content, i));
+}
+
+/* An agent whose tool has read an image keeps it in its history, so to refuse it would refuse every later turn. */
+static void add_part_of_result(struct conversation *conversation, struct field part)
+{
+    static const char note[] = "[An image or file was left out here: this model reads only text.]";
+    struct field type = member(part, "type");
+    if (is_among(type, WORDS("image", "image_url", "input_image", "document", "file", "input_file")))
+        add_line(&conversation->text, note, sizeof note - 1);
+    else if (is_word(type, "tool_reference")) /* what a search for tools has found */
+        conversation_add_text(conversation, required(member(part, "tool_name")));
+    else
+        add_part(conversation, part);
+}
+
+void conversation_add_result(struct conversation *conversation, struct field call_id, struct field content)
+{
+    conversation_begin(conversation, "tool");
+    conversation_set(conversation, "tool_call_id", call_id);
+    if (!json_is_array(content.json))
+        conversation_add_content(conversation, content);
+    else
+        for (size_t i = 0; i < count_items(content); i++)
+            add_part_of_result(conversation, item(content, i));
 }
 
 static json_t *arguments_as_string(struct field arguments)

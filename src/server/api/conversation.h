@@ -17,10 +17,12 @@ json_t *conversation_end(struct conversation *conversation); /* the messages, wh
 
 /* Starts a message. `role` must outlive the conversation. */
 void conversation_begin(struct conversation *conversation, const char *role);
-void conversation_begin_result(struct conversation *conversation, struct field call_id);
 
 /* Starts one only if the role changes: many templates insist that roles alternate. */
 void conversation_turn_to(struct conversation *conversation, const char *role);
+
+/* A whole message. `content` is a string or an array of parts, and the model is told of any that it cannot read. */
+void conversation_add_result(struct conversation *conversation, struct field call_id, struct field content);
 
 /* These add to the latest message, and pass over a field that is absent. Texts are joined by a line break. */
 void conversation_set(struct conversation *conversation, const char *name, struct field string);

@@ -1,5 +1,4 @@
 #include <microhttpd.h>
-#include <string.h>
 
 #include "api.h"
 #include "compose.h"
@@ -37,10 +36,6 @@ json_t *openai_error(const struct fault *fault)
 
 json_t *anthropic_error(const struct fault *fault)
 {
-    /* This object has no code, and Claude Code looks for these words to know that it must compact its history. */
-    bool is_too_long = fault->code && strcmp(fault->code, "context_length_exceeded") == 0;
-    char message[sizeof fault->message + 32];
-    snprintf(message, sizeof message, "%s%s", is_too_long ? "prompt is too long: " : "", fault->message);
     return json_pack("{sss{ssso}}", "type", "error", "error", "type", types_of(fault->status).anthropic, "message",
-                     string_of_text(message));
+                     string_of_text(fault->message));
 }

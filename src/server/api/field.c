@@ -130,13 +130,19 @@ bool is_word(struct field field, const char *word)
            strcmp(json_string_value(field.json), word) == 0;
 }
 
+bool is_among(struct field field, const char *const *words)
+{
+    while (*words && !is_word(field, *words))
+        words++;
+    return *words != NULL;
+}
+
 bool expect_word(struct field field, const char *const *words)
 {
     if (!as_string(field))
         return false;
-    for (int i = 0; words[i]; i++)
-        if (is_word(field, words[i]))
-            return true;
+    if (is_among(field, words))
+        return true;
     char list[256] = "";
     for (int i = 0; words[i]; i++) {
         size_t length = strlen(list);

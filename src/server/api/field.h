@@ -38,8 +38,7 @@ json_t *as_string(struct field field); /* borrowed, or NULL */
 json_t *as_object(struct field field); /* likewise */
 
 bool is_word(struct field field, const char *word);
-
-/* Whether the field is one of `words`, which end with NULL. Anything else that is given is refused. */
-bool expect_word(struct field field, const char *const *words);
+bool is_among(struct field field, const char *const *words);    /* which end with NULL */
+bool expect_word(struct field field, const char *const *words); /* likewise, and refuses any other that is given */
 
 #define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

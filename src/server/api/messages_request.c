@@ -1,8 +1,17 @@
 #include <string.h>
 
+#include "compose.h"
 #include "conversation.h"
 #include "messages.h"
 #include "settings.h"
+#include "tools.h"
+
+static bool is_tool_change(struct field block)
+{
+    return is_among(member(block, "type"), WORDS("tool_addition", "tool_removal"));
+}
+
+/* ---- Messages ---- */
 
 /* Claude Code starts its system prompt with a line that is meant for Anthropic's billing. It differs in each request,
  * so no cached token after it could be used again. */
@@ -41,8 +50,7 @@ static void read_block(struct conversation *conversation, const char *role, stru
     else
         expect_word(type, WORDS("text", "tool_result"));
     if (is_word(type, "tool_result")) {
-        conversation_begin_result(conversation, required(member(block, "tool_use_id")));
-        conversation_add_content(conversation, member(block, "content"));
+        conversation_add_result(conversation, required(member(block, "tool_use_id")), member(block, "content"));
         return;
     }
     conversation_turn_to(conversation, role);
@@ -66,7 +74,8 @@ static void read_message(struct conversation *conversation, struct field message
         return;
     }
     for (size_t i = 0; i < count_items(content); i++)
-        read_block(conversation, json_string_value(role.json), item(content, i));
+        if (!is_tool_change(item(content, i)))
+            read_block(conversation, json_string_value(role.json), item(content, i));
 }
 
 static void read_messages(struct field body, struct request *request)
@@ -82,14 +91,52 @@ static void read_messages(struct field body, struct request *request)
     request->messages = conversation_end(&conversation);
 }
 
+/* ---- Tools ---- */
+
+static void read_tool(struct field tool, struct request *request)
+{
+    struct field type = member(tool, "type");
+    if (!as_string(type) || is_word(type, "custom")) /* the others are Anthropic's own, and have no schema */
+        add_tool(tool, as_string(required(member(tool, "name"))), member(tool, "input_schema").json, request);
+}
+
+static void read_tool_change(struct field block, json_t *declared, struct request *request)
+{
+    struct field tool = required(member(block, "tool"));
+    json_t *name = as_string(member(tool, "name"));
+    if (is_word(member(block, "type"), "tool_removal")) {
+        remove_tool(name, request);
+        return;
+    }
+    struct field definition = member(tool, "definition");
+    if (!definition.json)
+        definition.json = json_object_get(declared, json_string_value(name));
+    if (definition.json)
+        read_tool(definition, request);
+}
+
+/* Those that are offered by the end of the conversation. */
 static void read_tools(struct field body, struct request *request)
 {
-    struct field tools = member(body, "tools"), choice = member(body, "tool_choice");
+    struct field tools = member(body, "tools"), messages = member(body, "messages");
+    json_t *declared = json_object();
     for (size_t i = 0; i < count_items(tools); i++) {
-        struct field tool = item(tools, i), type = member(tool, "type");
-        if (!as_string(type) || is_word(type, "custom")) /* the others are Anthropic's own, and have no schema */
-            add_tool(tool, as_string(required(member(tool, "name"))), member(tool, "input_schema").json, request);
+        struct field tool = item(tools, i), name = member(tool, "name");
+        read_tool(tool, request);
+        if (as_string(name))
+            declared = checked(tool, with_member(declared, json_string_value(name.json), json_incref(tool.json)));
     }
+    for (size_t i = 0; i < count_items(messages); i++) {
+        struct field content = member(item(messages, i), "content");
+        for (size_t j = 0; json_is_array(content.json) && j < count_items(content); j++)
+            if (is_tool_change(item(content, j)))
+                read_tool_change(item(content, j), declared, request);
+    }
+    json_decref(declared);
+}
+
+static void read_choice_of_tool(struct field choice, struct request *request)
+{
     if (!choice.json)
         return;
     struct field type = required(member(choice, "type"));
@@ -102,6 +149,8 @@ static void read_tools(struct field body, struct request *request)
         request->tool_choice = TOOLS_NONE;
     request->one_call_at_most = as_flag(member(choice, "disable_parallel_tool_use"), false);
 }
+
+/* ---- The rest ---- */
 
 /* A template knows nothing of budgets, so one only chooses among the efforts. */
 static json_t *read_effort(struct field thinking, struct field effort)
@@ -122,6 +171,7 @@ void read_message_request(const struct service *service, struct field body, stru
     read_settings(service, body, request);
     read_messages(body, request);
     read_tools(body, request);
+    read_choice_of_tool(member(body, "tool_choice"), request);
     read_max_tokens(member(body, "max_tokens"), request);
     read_stops(member(body, "stop_sequences"), request);
     struct field output = member(body, "output_config");

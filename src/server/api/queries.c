@@ -14,8 +14,9 @@ static json_t *model_object(const struct service *service)
     json_int_t context = service->session.context;
     json_t *openai = json_pack("{sosssiss}", "id", string_of_text(service->name), "object", "model", "created", 0,
                                "owned_by", "ingot");
-    json_t *anthropic = json_pack("{sssosssI}", "type", "model", "display_name", string_of_text(service->name),
-                                  "created_at", "1970-01-01T00:00:00Z", "max_input_tokens", context);
+    json_t *anthropic =
+        json_pack("{sssssosssI}", "type", "model", "lifecycle", "active", "display_name", string_of_text(service->name),
+                  "created_at", "1970-01-01T00:00:00Z", "max_input_tokens", context);
     json_t *meta = json_pack("{sIsIsIsIsI}", "n_ctx", context, "n_ctx_train", (json_int_t)info->trained_context,
                              "n_vocab", (json_int_t)info->vocabulary, "n_params", (json_int_t)info->parameters, "size",
                              (json_int_t)info->weight_bytes);

@@ -81,9 +81,10 @@ static json_t *item_object(const struct reply *reply, const struct part *part, b
 static json_t *usage_object(const struct usage *usage)
 {
     json_int_t input = usage->prompt_tokens, output = usage->completion_tokens;
-    return json_pack("{sIsIsIs{sI}s{sI}}", "input_tokens", input, "output_tokens", output, "total_tokens",
+    return json_pack("{sIsIsIs{sIsi}s{sI}}", "input_tokens", input, "output_tokens", output, "total_tokens",
                      input + output, "input_tokens_details", "cached_tokens", (json_int_t)usage->cached_tokens,
-                     "output_tokens_details", "reasoning_tokens", (json_int_t)usage->reasoning_tokens);
+                     "cache_write_tokens", 0, "output_tokens_details", "reasoning_tokens",
+                     (json_int_t)usage->reasoning_tokens);
 }
 
 /* A response repeats the settings of its request. */

@@ -2,11 +2,12 @@
 #include "conversation.h"
 #include "responses.h"
 #include "settings.h"
+#include "tools.h"
 
-/* The name by which the model knows a tool. NULL if it is refused. */
+/* The name by which the model knows a tool. NULL if it is refused. The default namespace is "functions". */
 static json_t *plain_name(struct field space, struct field name)
 {
-    if (!as_string(required(name)) || !as_string(space))
+    if (!as_string(required(name)) || !as_string(space) || is_word(space, "functions"))
         return json_incref(as_string(name));
     return checked(name, json_sprintf("%s__%s", json_string_value(space.json), json_string_value(name.json)));
 }
@@ -48,17 +49,15 @@ static void read_item(struct conversation *conversation, struct field entry)
 {
     struct field type = member(entry, "type");
     expect_word(type, WORDS("message", "reasoning", "function_call", "function_call_output", "custom_tool_call",
-                            "custom_tool_call_output"));
-    if (is_word(type, "reasoning")) {
+                            "custom_tool_call_output", "additional_tools"));
+    if (is_word(type, "reasoning"))
         read_reasoning(conversation, entry);
-    } else if (is_word(type, "function_call") || is_word(type, "custom_tool_call")) {
+    else if (is_among(type, WORDS("function_call", "custom_tool_call")))
         read_call(conversation, entry, is_word(type, "custom_tool_call"));
-    } else if (is_word(type, "function_call_output") || is_word(type, "custom_tool_call_output")) {
-        conversation_begin_result(conversation, member(entry, "call_id"));
-        conversation_add_content(conversation, member(entry, "output"));
-    } else {
+    else if (is_among(type, WORDS("function_call_output", "custom_tool_call_output")))
+        conversation_add_result(conversation, member(entry, "call_id"), member(entry, "output"));
+    else if (!is_word(type, "additional_tools"))
         read_message(conversation, entry);
-    }
 }
 
 static json_t *read_input(struct field body)
@@ -101,22 +100,32 @@ static void read_tool(struct field tool, struct field space, struct request *req
     json_decref(parameters);
 }
 
-static void read_tools(struct field body, struct request *request, json_t **origins)
+static void read_tool_list(struct field tools, struct request *request, json_t **origins)
 {
-    struct field tools = member(body, "tools"), choice = member(body, "tool_choice");
     for (size_t i = 0; i < count_items(tools); i++) {
         struct field tool = item(tools, i), inner = member(tool, "tools");
         if (is_word(member(tool, "type"), "namespace"))
             for (size_t j = 0; j < count_items(inner); j++)
                 read_tool(item(inner, j), required(member(tool, "name")), request, origins);
         else
-            read_tool(tool, (struct field){.fault = body.fault}, request, origins);
+            read_tool(tool, (struct field){.fault = tools.fault}, request, origins);
     }
-    json_t *name = NULL;
-    if (json_is_object(choice.json) && expect_word(required(member(choice, "type")), WORDS("function", "custom")))
-        name = plain_name(member(choice, "namespace"), member(choice, "name"));
-    read_tool_choice(body, name, request);
-    json_decref(name);
+}
+
+static json_t *name_of_choice(struct field choice)
+{
+    expect_word(required(member(choice, "type")), WORDS("function", "custom"));
+    return plain_name(member(choice, "namespace"), member(choice, "name"));
+}
+
+static void read_tools(struct field body, struct request *request, json_t **origins)
+{
+    struct field input = member(body, "input");
+    read_tool_list(member(body, "tools"), request, origins);
+    for (size_t i = 0; json_is_array(input.json) && i < count_items(input); i++)
+        if (is_word(member(item(input, i), "type"), "additional_tools"))
+            read_tool_list(member(item(input, i), "tools"), request, origins);
+    read_tool_choice(body, name_of_choice, request);
 }
 
 /* ---- The rest ---- */

@@ -17,12 +17,3 @@ void read_format(struct field format, struct field schema, struct request *reque
 
 /* Refuses each of these members of `body` unless it asks for nothing: false, zero or empty. */
 void refuse_unsupported(struct field body, const char *const *names);
-
-/* `parameters` may be anything, or NULL: an unusual schema fails no request. */
-void add_tool(struct field tool, json_t *name, json_t *parameters, struct request *request);
-
-/* After the tools. `name` is that of the one tool to call, or NULL for any. */
-void require_call(struct field tool_choice, json_t *name, struct request *request);
-
-/* OpenAI's `tool_choice` and `parallel_tool_calls`. `name` is what the former names, where it is an object. */
-void read_tool_choice(struct field body, json_t *name, struct request *request);
