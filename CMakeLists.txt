@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(ingot VERSION 0.1.0 LANGUAGES C)
+project(ingot VERSION 0.1.0 DESCRIPTION "LLM inference on Tenstorrent Blackhole and on the CPU" LANGUAGES C)
 
 option(INGOT_WERROR "Treat warnings as errors" OFF)
 option(INGOT_TESTS "Build the tests" ON)
@@ -40,14 +40,14 @@ add_library(ingot SHARED)
 target_link_libraries(ingot PRIVATE ingot_objects)
 # GCC exports functions that have a clone for each vector width, whatever their visibility.
 target_link_options(ingot PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/src/exports.map)
-target_include_directories(ingot PUBLIC include)
+target_include_directories(ingot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(ingot PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 add_subdirectory(src/server)
 add_subdirectory(src/cli)
 add_subdirectory(bench)
 add_subdirectory(examples)
-include(cmake/Install.cmake)
+add_subdirectory(packaging)
 if(INGOT_TESTS)
     enable_testing()
     add_subdirectory(tests)

@@ -2,6 +2,7 @@
 #
 #   make             build/ingot and the library
 #   make demo        download a small chat model and ask it a question
+#   make package     build/ingot_*.deb
 #   make test        the C tests, then the tests of the program
 #   make test-neon   the CPU's ops for Arm, in an emulator
 #   make lint        formatting and static checks, on C and Python
@@ -16,9 +17,10 @@ export INGOT_TEST_DATA
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config gcc-riscv64-unknown-elf binutils-riscv64-unknown-elf \
                   libjansson-dev libpcre2-dev libutf8proc-dev libxxhash-dev libcurl4-openssl-dev libedit-dev \
                   libmicrohttpd-dev ca-certificates
+DEB_PACKAGES := dpkg-dev file
 # Ubuntu has Chromium only as a snap, so there the chat page's tests skip.
 BROWSER_PACKAGES := $(if $(shell grep -sx ID=debian /etc/os-release),chromium chromium-driver)
-TEST_PACKAGES := libcmocka-dev python3-venv $(BROWSER_PACKAGES)
+TEST_PACKAGES := libcmocka-dev python3-venv groff-base $(DEB_PACKAGES) $(BROWSER_PACKAGES)
 NEON_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libxxhash-dev cmake
 LINT_PACKAGES := clang-format clang-tidy
 
@@ -32,7 +34,7 @@ cmake -S . -B build --log-level=WARNING -DINGOT_TESTS=$(1) -DINGOT_WERROR=$(WERR
 $(CMAKE_BUILD)
 endef
 
-.PHONY: all demo test test-build test-neon lint lint-tools clean
+.PHONY: all demo package test test-build test-neon lint lint-tools clean
 .NOTPARALLEL:
 
 all:
@@ -41,6 +43,10 @@ all:
 
 demo: all
 	build/ingot run $(MODEL) -p "What is the capital of France?"
+
+package: all
+	@tools/install-packages $(DEB_PACKAGES)
+	umask 022 && cpack --config build/CPackConfig.cmake
 
 test-build:
 	@tools/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)

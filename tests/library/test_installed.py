@@ -1,4 +1,4 @@
-"""The library as its users get it: installed, found by pkg-config, and linked to the example."""
+"""The library as its users get it: installed, found by pkg-config or CMake, and linked to the example."""
 
 import os
 import re
@@ -7,26 +7,15 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import INGOT, ingot_json
+from installing import output
+from program import ingot_json
 
 EXAMPLE = Path(__file__).parents[2] / "examples/chat.c"
-
-
-def output(*command, **options):
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
 
 
 def pkg_config(prefix, *flags):
     folder = next(prefix.rglob("ingot.pc")).parent
     return shlex.split(output("pkg-config", *flags, "ingot", env=os.environ | {"PKG_CONFIG_PATH": str(folder)}))
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    """Moved after it was installed."""
-    folder = tmp_path_factory.mktemp("library")
-    output("cmake", "--install", INGOT.parent, "--prefix", folder / "installed")
-    return (folder / "installed").rename(folder / "moved")
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +49,20 @@ def test_the_example_says_why_it_fails(chat, model, tmp_path):
         result = subprocess.run([chat, path], input=line, capture_output=True, text=True)
         assert (result.returncode, result.stdout) == (1, "")
         assert re.fullmatch(f"chat: .*{cause}.*\n", result.stderr)
+
+
+def test_cmake_finds_the_library(prefix, model, tmp_path):
+    (version,) = pkg_config(prefix, "--modversion")
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(user C)
+        find_package(ingot {version} REQUIRED)
+        add_executable(chat "{EXAMPLE}")
+        target_link_libraries(chat PRIVATE ingot::ingot)""")
+    output("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    output("cmake", "--build", tmp_path / "build")
+    assert str(prefix) in output("ldd", tmp_path / "build/chat")
+    assert output(tmp_path / "build/chat", model, input="") == ""
 
 
 def test_the_example_is_as_short_as_the_docs_say():

@@ -189,7 +189,8 @@ def test_it_fits_a_phone_in_light_and_dark(browser, server):
     say(browser, "Again.")  # now that the page is full
     script = """
         const turns = document.getElementById("turns"), send = document.getElementById("send").getBoundingClientRect();
-        return [turns.scrollWidth, turns.scrollTop, turns.scrollHeight - turns.clientHeight, send.right, send.bottom];"""
+        return [turns.scrollWidth, turns.scrollTop, turns.scrollHeight - turns.clientHeight, send.right, send.bottom];
+        """
     width, scrolled, end, right, bottom = browser.run(script)
     assert max(width, right) <= 320 and bottom <= 560
     assert 0 < end == pytest.approx(scrolled, abs=1)
