@@ -24,8 +24,8 @@ enum {
 };
 
 /* What the states of a recurrent model's sequences may take, as a share of the memory that the weights leave, and at
- * most. The snapshots that let a later turn skip its prefix take several times as much. */
-static const double STATE_SHARE = 1.0 / 32, MOST_STATE_BYTES = 1 << 29;
+ * most. A session then has room for two snapshots of each sequence, by which a later turn skips its prefix. */
+static const double STATE_SHARE = 1.0 / 40, MOST_STATE_BYTES = 1 << 29;
 
 struct server {
     struct listener listener;
@@ -196,8 +196,7 @@ ingot_status command_serve(const struct options *options, ingot_error *err)
     struct server server = {.listener.socket = -1};
     ingot_status status = serve(&server, options, err);
     http_close(server.http);
-    if (server.service.scheduler)
-        scheduler_close(server.service.scheduler);
+    scheduler_close(server.service.scheduler);
     ingot_session_close(server.session);
     if (server.dialect)
         dialect_close(server.dialect);

@@ -10,6 +10,7 @@ from program import LIBRARY, ingot, refusal
 ROOT = Path(__file__).parents[2]
 COMMANDS = [
     "run",
+    "serve",
     "pull",
     "pack",
     "tokenize",
