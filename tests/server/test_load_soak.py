@@ -116,7 +116,7 @@ def is_sanitized(server):
 
 @pytest.mark.parametrize("model", [MODELS["qwen3"], hybrid()], ids=["dense", "hybrid"])
 def test_the_server_goes_on_answering_and_its_memory_stays_flat(chat_model, model):
-    flags = "-c", CONTEXT, "--parallel", 4, "--queue", 4
+    flags = "-c", CONTEXT, "--parallel", 4, "--queue", 9
     with Server(chat_model(model), *flags) as server, ThreadPoolExecutor(CLIENTS) as clients:
         server.known = server.request(COMPLETIONS, WITNESS).json["choices"]
         statuses, memory, files = [], [], []
