@@ -130,3 +130,12 @@ def test_the_server_goes_on_answering_and_its_memory_stays_flat(chat_model, mode
         assert server.metrics()["ingot_hang_ups_total"] > 0
         assert files[-1] <= files[0] + CLIENTS
         assert is_sanitized(server) or memory[-1] - memory[0] < MOST_GROWTH
+
+
+def test_the_memory_of_a_large_body_is_given_back(model):
+    with Server(model) as server:
+        before, _ = holdings(server)
+        for _ in range(2):
+            assert server.request(CHAT, {"messages": [{"role": "user", "content": "a"}] * 20_000}).status == 400
+        wait_for(server, requests_open=1)
+        assert is_sanitized(server) or holdings(server)[0] - before < MOST_GROWTH

@@ -1,5 +1,6 @@
 /* The life of an exchange: admitted by its headers, read, answered by its route, and logged. */
 #include <inttypes.h>
+#include <malloc.h>
 #include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 /* Most clients read no answer until they have sent their whole body, so that of a refused request is read and dropped,
  * up to here. */
 enum { MAX_DROPPED_BYTES = 4 * MAX_BODY_BYTES };
-enum { MAX_HEADER_BYTES = 64 << 10 };
+enum { MAX_HEADER_BYTES = 64 << 10, LARGE_BODY_BYTES = 256 << 10 };
 
 static bool takes_body(const struct route *route)
 {
@@ -133,6 +134,8 @@ static void end(void *context, struct MHD_Connection *connection, void **state, 
     json_decref(exchange->body);
     free(exchange->upload.bytes);
     free(exchange->out.bytes);
+    if (exchange->n_uploaded > LARGE_BODY_BYTES)
+        malloc_trim(0); /* its values were many small blocks, which glibc would keep in this thread's arena */
     free(exchange);
     *state = NULL;
     http->metrics.hang_ups += was_cut_off;
