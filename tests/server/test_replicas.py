@@ -14,6 +14,7 @@ CONFIGURATION = Path(__file__).parents[2] / "examples/replicas.conf"
 NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 NAME, KEY = "llm.example", {"Authorization": "Bearer sesame"}
 CHAT = "/v1/chat/completions"
+ENDLESS = {"max_tokens": 65000, "ignore_eos": True}
 CONVERSATIONS = 32  # the ports are hashed too, so all land on one replica in under one run in ten million
 
 pytestmark = pytest.mark.skipif(not NGINX, reason="nginx is not installed")
@@ -121,8 +122,7 @@ def test_the_replicas_still_check_key_host_and_origin(front):
 @pytest.mark.parametrize("streams", [True, False])
 def test_a_hang_up_reaches_the_replica(front, replicas, streams):
     before = sum(figures(replicas, "hang_ups_total"))
-    endless = chat("Hello.") | {"max_tokens": 65000, "ignore_eos": True, "stream": streams}
-    with closing(front.send(CHAT, endless, KEY)):
+    with closing(front.send(CHAT, chat("Hello.") | ENDLESS | {"stream": streams}, KEY)):
         wait_until(lambda: any(figures(replicas, "requests_running")))
     wait_until(lambda: not any(figures(replicas, "requests_running")))
     wait_until(lambda: sum(figures(replicas, "hang_ups_total")) == before + 1)
@@ -137,8 +137,11 @@ def test_an_event_is_passed_on_while_its_stream_is_open(tmp_path):
             assert client.getresponse().readline() == b"data: 1\n"
 
 
-def test_the_other_replica_takes_over(tmp_path, replicas):
-    with socket.socket() as refusing:
-        refusing.bind(("127.0.0.1", 0))
-        with nginx(tmp_path, refusing.getsockname()[1], replicas[1].port) as front:
+def test_the_other_replica_takes_over_from_one_that_drains(tmp_path, model, replicas):
+    with Server(model, "-c", 65536) as leaving, nginx(tmp_path, leaving.port, replicas[1].port) as front:
+        with closing(leaving.send(CHAT, chat("Hello.") | ENDLESS)):
+            wait_until(lambda: leaving.metrics()["ingot_requests_running"])
+            leaving.process.terminate()
+            wait_until(lambda: "stopping" in leaving.log())
             assert {ask(front, replicas, chat(f"Hello {number}."))[0] for number in range(CONVERSATIONS)} == {1}
+        assert leaving.process.wait(PATIENCE) == 0
