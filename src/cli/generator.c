@@ -9,18 +9,40 @@
 #include "failure.h"
 #include "locate.h"
 #include "output.h"
+#include "schema.h"
 #include "signals.h"
 #include "timing.h"
 
 enum { SHORTEST_TAIL = 64 }; /* a recurrent model keeps its state for the next turn a little before a feed ends */
 
-static ingot_status open_sampler(struct generator *generator, const ingot_model *model, ingot_error *err)
+static ingot_status choose_sampling(struct generator *generator, const ingot_model *model, ingot_error *err)
 {
-    const struct options *options = generator->options;
-    ingot_sampler_options sampling = options_sampling(options, model);
-    if (options->seed < 0 && getentropy(&sampling.seed, sizeof sampling.seed) != 0)
+    ingot_sampler_options *sampling = &generator->sampling;
+    *sampling = options_sampling(generator->options, model);
+    generator->vocabulary = ingot_model_describe(model)->vocabulary;
+    if (generator->options->seed < 0 && getentropy(&sampling->seed, sizeof sampling->seed) != 0)
         return FAIL(err, INGOT_IO, "cannot get a random seed: %s", strerror(errno));
-    return ingot_sampler_open(ingot_model_describe(model)->vocabulary, &sampling, &generator->sampler, err);
+    return schema_read(generator->options, &generator->schema, err);
+}
+
+static void close_sampler(struct generator *generator)
+{
+    ingot_sampler_close(generator->sampler);
+    ingot_grammar_close(generator->grammar);
+    generator->sampler = NULL;
+    generator->grammar = NULL;
+}
+
+/* A sampler goes through its grammar once, so a chat with a schema needs another for each answer. */
+static ingot_status renew_sampler(struct generator *generator, const ingot_tokens *prompt, ingot_error *err)
+{
+    close_sampler(generator);
+    if (generator->schema.length > 0)
+        TRY(schema_open_grammar(&generator->schema, generator->tokenizer, prompt, &generator->grammar, err));
+    ingot_sampler_options sampling = generator->sampling;
+    sampling.grammar = generator->grammar;
+    generator->sampling.seed++;
+    return ingot_sampler_open(generator->vocabulary, &sampling, &generator->sampler, err);
 }
 
 /* 0 for no limit. */
@@ -37,7 +59,8 @@ ingot_status generator_open(struct generator *generator, const struct options *o
     generator->is_chat = !only_prompt;
     TRY(ingot_model_tokenizer(model, &generator->tokenizer, err));
     TRY(ingot_decoder_open(generator->tokenizer, &generator->decoder, err));
-    TRY(open_sampler(generator, model, err));
+    TRY(choose_sampling(generator, model, err));
+    TRY(renew_sampler(generator, only_prompt ? only_prompt : &(ingot_tokens){0}, err));
 
     ingot_session_options room = {
         .device = options_device(options, options->device),
@@ -62,7 +85,8 @@ void generator_close(struct generator *generator)
     free(generator->answer.text.bytes);
     free(generator->answer.tokens);
     ingot_decoder_close(generator->decoder);
-    ingot_sampler_close(generator->sampler);
+    close_sampler(generator);
+    free(generator->schema.bytes);
     ingot_session_close(generator->session);
 }
 
@@ -184,6 +208,8 @@ ingot_status generator_answer(struct generator *generator, const ingot_tokens *p
     const ingot_session_info *session = ingot_session_describe(generator->session);
     *answer = (struct answer){.text = answer->text, .tokens = answer->tokens, .decode_tps = NAN};
     answer->text.length = 0;
+    if (generator->is_chat && generator->grammar)
+        TRY(renew_sampler(generator, prompt, err));
     TRY(generate(generator, prompt, err));
     if (generator->options->json)
         TRY(output_json(answer_json(answer, prompt->count, session->device.modelled), err));

@@ -19,6 +19,10 @@ struct generator {
     const struct options *options;
     const ingot_tokenizer *tokenizer;
     ingot_session *session;
+    struct text schema;
+    ingot_grammar *grammar;
+    ingot_sampler_options sampling;
+    uint32_t vocabulary;
     ingot_sampler *sampler;
     ingot_decoder *decoder;
     bool is_chat;

@@ -45,6 +45,8 @@ static const struct flag flags[] = {
      .help = "the template's variables, such as '{\"enable_thinking\": false}'"},
     {"-sys", "--system-prompt", "TEXT", RUN, TEXT, FIELD(system_prompt), .help = "the system message"},
     {"-sysf", "--system-prompt-file", "FILE", RUN, TEXT, FIELD(system_prompt_file), .help = "a file that holds it"},
+    {"-j", "--json-schema", "JSON", RUN, TEXT, FIELD(json_schema), .help = "a JSON schema that answers must fit"},
+    {"-jf", "--json-schema-file", "FILE", RUN, TEXT, FIELD(json_schema_file), .help = "a file that holds it"},
     {NULL, "--raw", NULL, RUN, SWITCH, FIELD(raw), .help = "continue the prompt as it is, with no chat template"},
     {"-n", "--n-predict", "N", RUN, INTEGER, FIELD(n_predict), "the most tokens in an answer; -1 for no limit", "-1",
      -1, INT32_MAX},

@@ -25,6 +25,7 @@ enum model_need { TAKES_NO_MODEL, MAY_TAKE_MODEL, NEEDS_MODEL };
 struct options {
     const char *model, *quant, *file, *prompt, *device, *against, *trace;
     const char *system_prompt, *system_prompt_file, *chat_template_file, *chat_template_kwargs;
+    const char *json_schema, *json_schema_file;
     int64_t threads, context, n_predict, n_prompt, depth, batch, chunks, top_k, seed, hazard_seed;
     double temperature, top_p, min_p;
     ingot_drafts drafts;
