@@ -89,7 +89,7 @@ static void read_on(struct choice *choice, enum ending ending)
     if (ending == NOT_ENDED && !choice->parser.is_satisfied)
         return;
     struct event finish = {.kind = EVENT_FINISH, .reason = reason_of(choice, ending)};
-    if (finish.reason == FINISH_STOP_STRING) {
+    if (stop && finish.reason == FINISH_STOP_STRING) {
         finish.text = stop->text;
         finish.length = stop->length;
     }

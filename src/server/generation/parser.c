@@ -5,8 +5,6 @@
 
 #include "parameters.h"
 
-enum { MAX_NAME = 256 };
-
 enum match { MATCH_NONE, MATCH_PARTIAL, MATCH_WHOLE };
 
 static void emit(struct parser *parser, struct event event)

@@ -6,6 +6,8 @@
 #include "loose_json.h"
 #include "request.h"
 
+enum { MAX_NAME = 256 }; /* bytes, of a tool or of a parameter in a tag */
+
 /* All zero passes the text through. */
 struct parser_options {
     enum reasoning { REASONING_NONE, REASONING_POSSIBLE, REASONING_OPEN } reasoning;

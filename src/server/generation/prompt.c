@@ -182,6 +182,13 @@ static void open_call(struct writer *writer)
     writer->has_failed |= prompt->call_start.has_failed;
 }
 
+/* In some format, any other would end early. */
+static bool is_plain_name(const json_t *name)
+{
+    size_t length = json_string_length(name);
+    return length <= MAX_NAME && strcspn(json_string_value(name), "\"\\>\n") == length;
+}
+
 static bool list_tools(struct writer *writer, struct fault *fault)
 {
     const struct request *request = writer->request;
@@ -194,13 +201,16 @@ static bool list_tools(struct writer *writer, struct fault *fault)
     for (size_t i = 0; i < json_array_size(request->tools); i++) {
         const json_t *function = json_object_get(json_array_get(request->tools, i), "function");
         json_t *name = json_object_get(function, "name"), *schema = json_object_get(function, "parameters");
-        if (json_is_string(name) && (!required || json_equal(name, required)))
+        bool is_wanted = json_is_string(name) && (!required || json_equal(name, required));
+        if (is_wanted && (request->tool_choice != TOOLS_REQUIRED || is_plain_name(name)))
             set(writer, parsing->tools, json_string_value(name),
                 json_is_object(schema) ? json_incref(schema)
                                        : json_pack("{s{}sb}", "properties", "additionalProperties", 0));
     }
     return request->tool_choice != TOOLS_REQUIRED || json_object_size(parsing->tools) > 0 || writer->has_failed ||
-           refuse(fault, "tool_choice", "tool_choice requires a tool that is not among the tools");
+           refuse(fault, "tool_choice",
+                  "tool_choice needs a tool whose name has at most %d bytes, and no quote, backslash, > or line break",
+                  MAX_NAME);
 }
 
 static bool start_answer(struct writer *writer, struct fault *fault)
