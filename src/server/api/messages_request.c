@@ -13,8 +13,8 @@ static bool is_tool_change(struct field block)
 
 /* ---- Messages ---- */
 
-/* Claude Code starts its system prompt with a line that is meant for Anthropic's billing. It differs in each request,
- * so no cached token after it could be used again. */
+/* Claude Code starts its system prompt with a line that is meant for Anthropic's billing. Whenever that changed, no
+ * cached token after it could be used again. */
 static bool is_billing_line(const json_t *string)
 {
     static const char start[] = "x-anthropic-billing-header:";

@@ -23,6 +23,17 @@ static void read_message(struct conversation *conversation, struct field message
     conversation_add_content(conversation, required(member(message, "content")));
 }
 
+/* Between Codex's agents. What it calls encrypted is a call's argument, which here is just as the model wrote it. */
+static void read_agent_message(struct conversation *conversation, struct field message)
+{
+    struct field content = required(member(message, "content"));
+    conversation_turn_to(conversation, "user");
+    for (size_t i = 0; i < count_items(content); i++) {
+        struct field part = item(content, i);
+        conversation_add_text(conversation, required(either(member(part, "text"), member(part, "encrypted_content"))));
+    }
+}
+
 static void read_reasoning(struct conversation *conversation, struct field reasoning)
 {
     struct field content = member(reasoning, "content");
@@ -49,13 +60,15 @@ static void read_item(struct conversation *conversation, struct field entry)
 {
     struct field type = member(entry, "type");
     expect_word(type, WORDS("message", "reasoning", "function_call", "function_call_output", "custom_tool_call",
-                            "custom_tool_call_output", "additional_tools"));
+                            "custom_tool_call_output", "agent_message", "additional_tools"));
     if (is_word(type, "reasoning"))
         read_reasoning(conversation, entry);
     else if (is_among(type, WORDS("function_call", "custom_tool_call")))
         read_call(conversation, entry, is_word(type, "custom_tool_call"));
     else if (is_among(type, WORDS("function_call_output", "custom_tool_call_output")))
         conversation_add_result(conversation, member(entry, "call_id"), member(entry, "output"));
+    else if (is_word(type, "agent_message"))
+        read_agent_message(conversation, entry);
     else if (!is_word(type, "additional_tools"))
         read_message(conversation, entry);
 }
