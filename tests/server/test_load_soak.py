@@ -21,6 +21,8 @@ REQUESTS = int(os.environ.get("INGOT_TEST_SOAK", "200"))
 CLIENTS, ROUNDS, CONTEXT = 12, 5, 768
 MOST_GROWTH = 8 << 20  # in bytes, after the first round
 TOOL = {"type": "function", "function": {"name": "add", "parameters": {"type": "object"}}}
+SCHEMA = {"type": "object", "properties": {"a": {"type": "array", "items": {"type": "integer"}}}, "required": ["a"]}
+FORMAT = {"type": "json_schema", "json_schema": {"name": "list", "schema": SCHEMA}}
 WITNESS = {"prompt": TEXT[:150], "max_tokens": 8, "temperature": 0, "logprobs": 2, "ignore_eos": True}
 
 
@@ -31,6 +33,7 @@ def some_request(chance):
         [
             (CHAT, {"messages": messages, "n": chance.randint(1, 3), "logprobs": True, "stop": ["ab", "é"]}),
             (CHAT, {"messages": messages, "tools": [TOOL], "chat_template_kwargs": {"thinks": True}}),
+            (CHAT, {"messages": messages, "response_format": FORMAT, "n": 2}),
             (COMPLETIONS, {"prompt": [text, text[::-1]], "presence_penalty": 1}),
             (MESSAGES, {"messages": messages}),
             (RESPONSES, {"input": text}),
@@ -99,7 +102,9 @@ BEHAVIOURS = [ask, ask, ask_what_is_known, hang_up, read_slowly, send_half_a_bod
 
 def behave(server, seed):
     chance = random.Random(seed)
-    return chance.choice(BEHAVIOURS)(server, chance)
+    status = chance.choice(BEHAVIOURS)(server, chance)
+    time.sleep(0.1 if status == 429 else 0)  # or refusals, being quick, would be most of the requests
+    return status
 
 
 def holdings(server):
