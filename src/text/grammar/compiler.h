@@ -29,8 +29,8 @@ enum value_type {
 struct compiler {
     struct arena *arena;
     json_t *root;
-    json_t *known_rules, *known_blends, *known_automata; /* see compiler_recall */
-    json_t *demands;                                     /* by name, a schema that requires that property */
+    json_t *known_rules, *known_blends, *known_automata, *checked; /* see compiler_recall */
+    json_t *demands;                                               /* by name, a schema that requires that property */
     struct rule **rules;
     struct shape **shapes;
     uint32_t n_rules, n_shapes;
@@ -46,12 +46,12 @@ struct compiler {
 /* ---- compiler.c ---- */
 
 /* A step is some nanoseconds or a few bytes. Every loop pays, which bounds time and memory whatever the schema. */
-enum { STEPS_OF_A_KEYWORD = 16 };
+enum { STEPS_OF_A_KEYWORD = 16, STEPS_OF_A_REAL = 1024 };
 ingot_status compiler_spend(struct compiler *compiler, size_t steps);
 
-#define ALLOCATE(compiler, pointer, count)                                  \
-    (((pointer) = arena_alloc((compiler)->arena, count, sizeof *(pointer))) \
-         ? compiler_spend(compiler, (count) * sizeof *(pointer) / 2)        \
+#define ALLOCATE(compiler, pointer, count)                                               \
+    (((pointer) = arena_alloc((compiler)->arena, count, sizeof(__typeof__(*(pointer))))) \
+         ? compiler_spend(compiler, (count) * sizeof(__typeof__(*(pointer))) / 2)        \
          : FAIL_NO_MEMORY((compiler)->err))
 
 /* Has the arena release a new JSON value. Fails if that is NULL. */

@@ -196,16 +196,16 @@ json_t *keyword(const json_t *schema, const char *name)
 
 ingot_status keywords_check(struct compiler *compiler, json_t *schema)
 {
+    if (compiler_recall(compiler->checked, &schema, sizeof(json_t *)))
+        return compiler_spend(compiler, 4 * STEPS_OF_A_KEYWORD);
     const char *name;
     json_t *value;
     json_object_foreach (schema, name, value) {
         const struct keyword *known = find_keyword(name);
         if (known && !(has_form(value, known->form) && members_have_form(value, known->form)))
             TRY(compiler_refuse(compiler, schema, name, form_faults[known->form]));
-        TRY(compiler_spend(compiler,
-                           STEPS_OF_A_KEYWORD + (known ? json_array_size(value) + json_object_size(value) : 0)));
     }
-    return compiler_spend(compiler, STEPS_OF_A_KEYWORD);
+    return compiler_remember(compiler, compiler->checked, &schema, sizeof(json_t *), schema);
 }
 
 bool keywords_constrain(json_t *schema)

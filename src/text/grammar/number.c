@@ -11,6 +11,7 @@ enum phase { START, SIGNED, WHOLE, FRACTION, EXPONENT_MARK, EXPONENT };
 
 #define ONE ((decimal)1000000000000000000)
 #define BEYOND (10 * ONE * ONE) /* stands for every magnitude that is too large to write */
+#define EXACT_IN_A_DOUBLE (ONE / 1000 * ONE)
 
 /* ---- From JSON ---- */
 
@@ -92,6 +93,10 @@ bool number_range_divide(struct number_range *range, const json_t *divisor)
         return false;
     range->step *= step / common;
     range->takes_exponent = false;
+    if (!range->is_integer) { /* past this, the double that a reader makes of a multiple need not be one */
+        range->least = MAX(range->least, -EXACT_IN_A_DOUBLE);
+        range->most = MIN(range->most, EXACT_IN_A_DOUBLE);
+    }
     return true;
 }
 

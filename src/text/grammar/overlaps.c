@@ -28,7 +28,8 @@ static bool may_admit(const struct shape *shape, const struct literal *literal)
 static bool literals_overlap(struct compiler *compiler, const struct literals *literals, const struct shape *other)
 {
     for (uint32_t i = 0; i < literals->count; i++) {
-        compiler->steps += strlen(literals->items[i].text);
+        bool is_converted = other->kind == SHAPE_NUMBER && json_is_real(literals->items[i].value);
+        compiler->steps += is_converted ? STEPS_OF_A_REAL : strlen(literals->items[i].text);
         if (may_admit(other, &literals->items[i]))
             return true;
     }

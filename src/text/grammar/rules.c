@@ -63,6 +63,7 @@ static ingot_status require_discriminator(struct compiler *compiler, struct blen
     json_t *name = json_object_get(json_object_get(schema, "discriminator"), "propertyName");
     if (!json_is_string(name))
         return INGOT_OK;
+    TRY(compiler_spend(compiler, json_string_length(name)));
     json_t *demand = json_object_get(compiler->demands, json_string_value(name));
     if (!demand && json_object_set_new(compiler->demands, json_string_value(name),
                                        demand = json_pack("{s[O]}", "required", name)) != 0)
@@ -177,6 +178,7 @@ ingot_status rules_compile(struct arena *arena, struct span schema, bool is_leni
     TRY(compiler_keep(&compiler, compiler.known_rules = json_object()));
     TRY(compiler_keep(&compiler, compiler.known_blends = json_object()));
     TRY(compiler_keep(&compiler, compiler.known_automata = json_object()));
+    TRY(compiler_keep(&compiler, compiler.checked = json_object()));
     TRY(compiler_keep(&compiler, compiler.demands = json_object()));
     TRY(rule_of(&compiler, &(struct blend){{compiler.root}, 1}, &rules->root));
     for (uint32_t i = 0; i < compiler.n_rules; i++)

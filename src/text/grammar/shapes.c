@@ -18,14 +18,15 @@ static ingot_status add_shape(struct compiler *compiler, struct rule *rule, enum
 /* ---- Numbers ---- */
 
 /* In draft 4, the exclusive keyword is true or false of the other one. */
-static void limit_side(const json_t *schema, const char *inclusive, const char *exclusive, bool is_upper,
-                       struct number_range *range)
+static ingot_status limit_side(struct compiler *compiler, const json_t *schema, const char *inclusive,
+                               const char *exclusive, bool is_upper, struct number_range *range)
 {
     const json_t *bound = keyword(schema, inclusive), *strict = keyword(schema, exclusive);
     if (bound)
         number_range_limit(range, bound, is_upper, json_is_true(strict));
     if (json_is_number(strict))
         number_range_limit(range, strict, is_upper, true);
+    return compiler_spend(compiler, bound || strict ? STEPS_OF_A_REAL : 0);
 }
 
 static ingot_status number_range_of(struct compiler *compiler, const struct blend *blend, unsigned types,
@@ -33,9 +34,10 @@ static ingot_status number_range_of(struct compiler *compiler, const struct blen
 {
     *range = number_range_of_all(!(types & TYPE_FRACTION));
     FOR_EACH_SCHEMA (schema, blend) {
-        limit_side(schema, "minimum", "exclusiveMinimum", false, range);
-        limit_side(schema, "maximum", "exclusiveMaximum", true, range);
+        TRY(limit_side(compiler, schema, "minimum", "exclusiveMinimum", false, range));
+        TRY(limit_side(compiler, schema, "maximum", "exclusiveMaximum", true, range));
         const json_t *divisor = keyword(schema, "multipleOf");
+        TRY(compiler_spend(compiler, divisor ? STEPS_OF_A_REAL : 0));
         if (divisor && !number_range_divide(range, divisor))
             TRY(compiler_refuse(compiler, schema, "multipleOf", "it is not between 1e-18 and 1e19"));
     }
@@ -126,7 +128,8 @@ static ingot_status common_values(struct compiler *compiler, const struct blend 
             *values = list ? list : earlier;
             continue;
         }
-        TRY(compiler_spend(compiler, json_array_size(list) * json_array_size(earlier)));
+        TRY(compiler_spend(compiler, json_dumpb(list, NULL, 0, JSON_COMPACT) *
+                                         (STEPS_OF_A_KEYWORD + json_array_size(earlier) / 4)));
         TRY(compiler_keep(compiler, *values = json_array()));
         for (size_t i = 0; i < json_array_size(list); i++)
             if (is_listed(earlier, json_array_get(list, i)) && json_array_append(*values, json_array_get(list, i)) != 0)
@@ -198,7 +201,8 @@ static ingot_status add_values(struct compiler *compiler, const struct blend *bl
     TRY(string_limits_of(compiler, blend, false, &limits));
     for (size_t i = 0; i < json_array_size(values); i++) {
         json_t *value = json_array_get(values, i);
-        TRY(compiler_spend(compiler, 4 * STEPS_OF_A_KEYWORD + json_string_length(value)));
+        TRY(compiler_spend(compiler,
+                           json_is_real(value) ? STEPS_OF_A_REAL : 4 * STEPS_OF_A_KEYWORD + json_string_length(value)));
         if (!(type_of(value) & types) || (json_is_number(value) && !number_range_admits(&range, value)) ||
             (json_is_string(value) && !quoted_admits(&limits, value)))
             continue;
