@@ -32,7 +32,7 @@ include(cmake/TensixProgram.cmake)
 add_library(ingot_objects OBJECT)
 target_include_directories(ingot_objects PUBLIC include src)
 target_link_libraries(ingot_objects PUBLIC PkgConfig::LIBRARIES Threads::Threads m ${CMAKE_DL_LIBS})
-foreach(layer base format text text/chat text/grammar model cpu sim tensix engine)
+foreach(layer base format text text/chat text/grammar model cpu cuda sim tensix engine)
     add_subdirectory(src/${layer})
 endforeach()
 

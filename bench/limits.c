@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cpu/cpu.h"
 #include "cpu/kernels/kernels.h"
-#include "cpu/machine.h"
 #include "cpu/pool.h"
 
 enum { TASK_PRODUCTS = 1 << 30, TASKS_PER_THREAD = 100 };
@@ -27,9 +27,9 @@ static ingot_status print_limits(uint32_t threads, const struct kernels *kernels
     TRY(cpu_measure_bandwidth(threads, &bandwidth, err));
     TRY(pool_create(threads, &pool, err));
     struct phase phase = {spin, kernels, .n_tasks = TASKS_PER_THREAD * pool_threads(pool)};
-    double start = machine_seconds();
+    double start = clock_seconds();
     pool_run(pool, &phase, 1);
-    double products = (double)phase.n_tasks * TASK_PRODUCTS / (machine_seconds() - start);
+    double products = (double)phase.n_tasks * TASK_PRODUCTS / (clock_seconds() - start);
     pool_destroy(pool);
     printf("{\"bytes_per_second\": %.0f, \"products_per_second\": %.0f}\n", bandwidth, products);
     return INGOT_OK;

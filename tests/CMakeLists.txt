@@ -8,6 +8,6 @@ function(ingot_test name)
     add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-foreach(area model formats text templates ops engine cli server tensix card sim/hazards sim/instructions sim/timing)
+foreach(area model formats text templates ops cuda engine cli server tensix card sim/hazards sim/instructions sim/timing)
     add_subdirectory(${area})
 endforeach()

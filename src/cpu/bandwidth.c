@@ -1,6 +1,7 @@
 /* How fast the threads read memory: the limit on decoding. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cpu/cpu.h"
 #include "cpu/kernels/kernels.h"
@@ -32,11 +33,11 @@ static double measure(struct pool *pool, const struct region *memory)
     struct phase phase = {.run = fill_chunk, .context = memory->data, .n_tasks = memory->bytes / CHUNK_BYTES};
     pool_run(pool, &phase, 1);
     phase.run = read_chunk;
-    double start = machine_seconds(), seconds = 0, bytes = 0;
+    double start = clock_seconds(), seconds = 0, bytes = 0;
     while (seconds < measuring_seconds) {
         pool_run(pool, &phase, 1);
         bytes += (double)memory->bytes;
-        seconds = machine_seconds() - start;
+        seconds = clock_seconds() - start;
     }
     return bytes / seconds;
 }

@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Copies into `rest` what follows `marker` on the first line of a file that holds it. */
@@ -87,11 +86,4 @@ uint64_t machine_free_memory(void)
     bytes = fmin(bytes, cgroup_limit("/sys/fs/cgroup/memory", ":memory:", memory_v1));
     bytes = fmin(bytes, cgroup_limit("/sys/fs/cgroup", "0::", memory_v2));
     return (uint64_t)bytes;
-}
-
-double machine_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }

@@ -1,4 +1,4 @@
-/* How much of this machine the process may use, and its clock. */
+/* How much of this machine the process may use. */
 #pragma once
 
 #include <stdint.h>
@@ -8,6 +8,3 @@ uint32_t machine_cores(void);
 
 /* Bytes that can be had without swapping, within any cgroup's limit. */
 uint64_t machine_free_memory(void);
-
-/* Wall time, from some fixed moment. */
-double machine_seconds(void);

@@ -62,7 +62,7 @@ static void await(struct pool *pool, const atomic_uint_fast64_t *counter, uint64
 /* The atomics are sequentially consistent, so either this sees the sleeper or the sleeper sees the new count. */
 static void advance(struct pool *pool, atomic_uint_fast64_t *counter, uint64_t by, uint64_t target)
 {
-    if ((*counter += by) != target || pool->sleepers == 0)
+    if (atomic_fetch_add(counter, by) + by != target || pool->sleepers == 0)
         return;
     pthread_mutex_lock(&pool->lock);
     pthread_cond_broadcast(&pool->woken);

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cpu/attention.h"
 #include "cpu/experts.h"
-#include "cpu/machine.h"
 #include "cpu/matmul.h"
 #include "cpu/recurrent.h"
 #include "cpu/stages.h"
@@ -113,12 +113,12 @@ static void run_logged_chain(const void *context, uint32_t task)
     const struct chain *chain = context;
     const struct program *program = chain->first->program;
     struct interval *log = &program->log[(size_t)pool_thread() * program->n_stages];
-    double now = machine_seconds();
+    double now = clock_seconds();
     for (const struct stage *stage = chain->first; stage < chain->end; stage++) {
         struct interval *logged = &log[stage - program->stages];
         double start = now;
         run_stage(chain, stage, task);
-        now = machine_seconds();
+        now = clock_seconds();
         logged->start = logged->start == 0 ? start : logged->start;
         logged->seconds += now - start;
     }
@@ -188,7 +188,7 @@ ingot_status program_profile(struct program *program, struct pool *pool, const s
 {
     if (!(program->log = calloc((size_t)pool_threads(pool) * program->n_stages, sizeof *program->log)))
         return FAIL_NO_MEMORY(err);
-    double start = machine_seconds();
+    double start = clock_seconds();
     program_step(program, pool, step);
     for (uint32_t thread = 0; thread < pool_threads(pool); thread++)
         report_thread(program, thread, start, handle, context);

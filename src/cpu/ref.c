@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cpu/cpu.h"
 #include "cpu/machine.h"
@@ -66,7 +67,7 @@ static void end_lap(struct stopwatch *watch, const struct op *op)
 {
     if (!watch->handle)
         return;
-    double now = machine_seconds() - watch->start;
+    double now = clock_seconds() - watch->start;
     watch->handle(watch->context, &(struct op_span){.op = op, .start = watch->lap_start, .end = now});
     watch->lap_start = now;
 }
@@ -84,7 +85,7 @@ static ingot_status ref_profile(struct device *device, const struct step *step, 
                                 ingot_error *err)
 {
     (void)err;
-    struct stopwatch watch = {handle, context, .start = handle ? machine_seconds() : 0};
+    struct stopwatch watch = {handle, context, .start = handle ? clock_seconds() : 0};
     struct ref_state *state = state_of(device);
     struct activations *activations = &state->activations;
     const struct plan *plan = activations->plan;

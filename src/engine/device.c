@@ -6,23 +6,20 @@
 #include "base/error.h"
 #include "cpu/cpu.h"
 #include "cpu/machine.h"
+#include "cuda/cuda.h"
 #include "engine/model.h"
 #include "tensix/driver/kmd.h"
 #include "tensix/tensix.h"
 
 static const struct device_kind {
     const char *name;
-    const struct backend *backend; /* NULL if this build has none */
-    bool is_numbered;              /* its name may go on with a colon and a number, as in "cuda:1" */
+    const struct backend *backend;
+    bool is_numbered; /* its name may go on with a colon and a number, as in "cuda:1" */
 } kinds[] = {
     {"cpu", &cpu_backend, false}, /* first, as the choice of "auto": no other has run on its real hardware */
-    {"ref", &ref_backend, false},
-    {"tt", &tt_backend, true}, /* a card */
-    {"sim", &sim_backend, false},
-    {"sim:p150", &sim_backend, false},
-    {"sim:p100", &sim_backend, false},
-    {"ttsim", &ttsim_backend, false},
-    {"cuda", NULL, true},
+    {"ref", &ref_backend, false},     {"tt", &tt_backend, true}, /* a card */
+    {"sim", &sim_backend, false},     {"sim:p150", &sim_backend, false}, {"sim:p100", &sim_backend, false},
+    {"ttsim", &ttsim_backend, false}, {"cuda", &cuda_backend, true},
 };
 
 static bool is_auto(const char *name)
@@ -49,9 +46,7 @@ static ingot_status refuse_name(const char *name, ingot_error *err)
     char names[128] = "auto";
     for (const struct device_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
         size_t length = strlen(names);
-        if (kind->backend)
-            (void)snprintf(names + length, sizeof names - length, ", %s%s", kind->name,
-                           kind->is_numbered ? "[:N]" : "");
+        (void)snprintf(names + length, sizeof names - length, ", %s%s", kind->name, kind->is_numbered ? "[:N]" : "");
     }
     return FAIL(err, INGOT_BAD_ARGUMENT, "unknown device '%s' (there are %s)", name, names);
 }
@@ -62,7 +57,7 @@ static ingot_status find_backend(const char *name, const struct backend **backen
         if (!is_auto(name) && !is_named(kind, name))
             continue;
         *backend = kind->backend;
-        return *backend ? INGOT_OK : FAIL(err, INGOT_UNSUPPORTED, "device '%s' is not in this build", kind->name);
+        return INGOT_OK;
     }
     return refuse_name(name, err);
 }

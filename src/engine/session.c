@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "cpu/cpu.h"
-#include "cpu/machine.h"
 #include "engine/device.h"
 
 enum { MAX_CONTEXT = 1 << 24, MAX_SEQUENCES = 1 << 12 }; /* so that block numbers stay within 32 bits */
@@ -198,14 +198,17 @@ const ingot_session_info *ingot_session_describe(const ingot_session *session)
 
 ingot_status ingot_session_bandwidth(const ingot_session *session, double *bytes_per_second, ingot_error *err)
 {
-    *bytes_per_second = session->device->info.bandwidth;
+    struct device *device = session->device;
+    if (device->backend->measure_bandwidth)
+        return device->backend->measure_bandwidth(device, bytes_per_second, err);
+    *bytes_per_second = device->info.bandwidth;
     return *bytes_per_second > 0 ? INGOT_OK : cpu_measure_bandwidth(session->threads, bytes_per_second, err);
 }
 
 ingot_device_time ingot_session_time(const ingot_session *session)
 {
     if (!session->device->info.modelled)
-        return (ingot_device_time){machine_seconds(), NAN};
+        return (ingot_device_time){clock_seconds(), NAN};
     struct modelled_time now = session->device->backend->modelled_time(session->device);
     return (ingot_device_time){now.seconds, now.dram_busy_seconds};
 }

@@ -115,6 +115,8 @@ struct backend {
     /* A step that afterwards reports its spans, in any order. */
     ingot_status (*profile)(struct device *device, const struct step *step, span_handler *handle, void *context,
                             ingot_error *err);
+    /* For one whose memory is not the host's, and whose info gives no bandwidth. */
+    ingot_status (*measure_bandwidth)(struct device *device, double *bytes_per_second, ingot_error *err);
     /* For a device whose info says `modelled`. */
     struct modelled_time (*modelled_time)(struct device *device);
     /* In place of a load: keeps the plan's weights in the folder for packs, as this device wants them. */

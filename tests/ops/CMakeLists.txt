@@ -1,5 +1,5 @@
 # Builds small plans and holds any back end to their values in fp64. Link it into a program made by ingot_test().
-add_library(op_harness STATIC harness/oracle.c harness/sketch.c harness/trial.c)
+add_library(op_harness STATIC harness/oracle.c harness/sketch.c harness/top_k.c harness/trial.c)
 target_include_directories(op_harness PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src
                                              ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(op_harness PUBLIC PkgConfig::CMOCKA m)

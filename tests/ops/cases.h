@@ -14,6 +14,11 @@ enum rounding {
 
 static const double cpu_tolerances[ROUNDING_COUNT] = {3e-6, 1e-5, 1e-3, 2e-2};
 
+/* A GPU's narrow matmul keeps 16 bits of each float, and its wide one 8; its attention keeps 11 of queries and weights.
+ */
+static const double cuda_tolerances[ROUNDING_COUNT] = {2e-5, 2e-5, 2e-5, 2e-5};
+static const struct leeway cuda_leeway = {.prefill = 8e-3, .attention = 2e-3};
+
 /* Rows of one sequence. A list of them ends with a count of 0. */
 struct row_run {
     uint32_t start, count;

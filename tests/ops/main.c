@@ -5,6 +5,7 @@
 
 #include "cpu/cpu.h"
 #include "cpu/kernels/kernels.h"
+#include "cuda/cuda.h"
 #include "ops/cases.h"
 #include "tensix/tensix.h"
 #include "testing.h"
@@ -21,11 +22,13 @@ static const struct subject {
     const double *tolerances;
     bool is_tensix;
     const char *library_variable; /* for a simulator: the environment variable that names it */
+    const struct leeway *leeway;
 } subjects[] = {
-    {&ref_backend, ref_tolerances, false, NULL},
-    {&cpu_backend, cpu_tolerances, false, NULL},
-    {&sim_backend, tensix_tolerances, true, NULL},
-    {&ttsim_backend, tensix_tolerances, true, "TT_METAL_SIMULATOR"},
+    {&ref_backend, ref_tolerances, .is_tensix = false},
+    {&cpu_backend, cpu_tolerances, .is_tensix = false},
+    {&cuda_backend, cuda_tolerances, .leeway = &cuda_leeway},
+    {&sim_backend, tensix_tolerances, .is_tensix = true},
+    {&ttsim_backend, tensix_tolerances, .is_tensix = true, .library_variable = "TT_METAL_SIMULATOR"},
 };
 
 static const struct subject *subject;
@@ -37,6 +40,8 @@ static void run_case(void **state)
     const struct op_case *c = *state;
     bool rounds = c->bf16_inputs && subject->backend == &cpu_backend && kernels_for(options.variant)->multiplies_bf16;
     trial = trial_create(subject->backend, options, rounds ? bf16_dot_tolerance : subject->tolerances[c->rounding]);
+    if (subject->leeway)
+        trial->leeway = *subject->leeway;
     c->run(trial, c);
     assert_true(trial->n_steps > 0);
 }

@@ -77,6 +77,22 @@ struct row *thin_logits(struct trial *trial, struct row *rows, uint32_t count, u
     return rows;
 }
 
+static bool multiplies_prefill(const struct trial *trial, const struct step *step)
+{
+    bool has_matmul = false, has_prefill = false;
+    for (uint32_t i = 0; i < trial->sketch.plan.n_ops; i++)
+        has_matmul |= trial->sketch.plan.ops[i].kind == OP_MATMUL;
+    for (uint32_t exact = trial->device->info.exact_rows, row = exact; row < step->n_rows; row++)
+        has_prefill |= step->rows[row].blocks == step->rows[row - exact].blocks;
+    return has_matmul && has_prefill;
+}
+
+static double tolerance_of(const struct trial *trial)
+{
+    return fmax(fmax(trial->tolerance, trial->sketch.plan.n_caches ? trial->leeway.attention : 0),
+                trial->is_coarse ? trial->leeway.prefill : 0);
+}
+
 static void check_row(struct trial *trial, const struct step *step, uint32_t row, const float *actual,
                       const double *expected, uint32_t width)
 {
@@ -92,11 +108,11 @@ static void check_row(struct trial *trial, const struct step *step, uint32_t row
     double error = error_squares == 0 ? 0 : sqrt(error_squares / squares);
     if (!(error <= trial->worst))
         trial->worst = error;
-    if (!(error <= trial->tolerance))
+    if (!(error <= tolerance_of(trial)))
         fail_msg("step %u, row %u of %u (token %u, position %u): relative RMS error %.3g is over %.3g; "
                  "column %u of %u is %g and should be %g",
                  trial->n_steps, row, step->n_rows, step->rows[row].token, step->rows[row].position, error,
-                 trial->tolerance, worst, width, actual[worst], expected[worst]);
+                 tolerance_of(trial), worst, width, actual[worst], expected[worst]);
 }
 
 static uint32_t find_slot(struct trial *trial, const struct row *row)
@@ -155,6 +171,7 @@ const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_r
         struct step step = {rows + first, MIN(n_rows - first, trial->capacity.rows), .logits = next};
         if (trial->capacity.slots > 0)
             give_slots(trial, &step);
+        trial->is_coarse = multiplies_prefill(trial, &step) || (trial->is_coarse && trial->capacity.slots > 0);
         assert_ok(trial->backend->step(trial->device, &step, &err));
         for (uint32_t row = 0; row < step.n_rows; row++) {
             const double *expected = oracle_run_row(trial->oracle, &step.rows[row], is_first_row(&step, row));
@@ -173,7 +190,11 @@ const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_r
 void assert_same_alone(struct trial *trial, const struct row *rows, uint32_t n_rows)
 {
     size_t width = trial->sketch.plan.buffers[trial->sketch.plan.logits].width;
+    uint32_t step_rows = trial->capacity.rows;
+    if (trial->leeway.prefill > 0)
+        trial->capacity.rows = MIN(step_rows, trial->device->info.exact_rows);
     const float *together = trial_run(trial, rows, n_rows);
+    trial->capacity.rows = step_rows;
     for (uint32_t i = 0; i < n_rows; i++)
         assert_memory_equal(trial_run(trial, &rows[i], 1), together + i * width, width * sizeof(float));
 }

@@ -14,11 +14,19 @@
 /* As a row's end_slot: trial_run gives it one, though it is not the last of its sequence. */
 #define ANY_SLOT (NO_SLOT - 1)
 
+/* Wider tolerances, for a device that has coarser arithmetic in places. */
+struct leeway {
+    double prefill;   /* for matmuls of more than its exact rows of a sequence, and the state that those leave */
+    double attention; /* in a plan with a cache */
+};
+
 struct trial {
     const struct backend *backend;
     struct device_options options;
     double tolerance; /* on each row's relative RMS error */
-    double worst;     /* the largest so far */
+    struct leeway leeway;
+    bool is_coarse; /* this step has the leeway for prefill */
+    double worst;   /* the largest so far */
     struct sketch sketch;
     struct capacity capacity;
     struct device *device;
@@ -49,5 +57,6 @@ struct row *thin_logits(struct trial *trial, struct row *rows, uint32_t count, u
  * It hands out the slots: a sequence starts from the state that was kept at its position, or else from zeros. */
 const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_rows);
 
-/* Runs the rows together and then one at a time, which must give the same bits. They all want logits. */
+/* Runs the rows together and then one at a time, which must give the same bits. They all want logits. A device with
+ * leeway for prefill is given only its exact rows at a time. */
 void assert_same_alone(struct trial *trial, const struct row *rows, uint32_t n_rows);
