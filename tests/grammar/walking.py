@@ -24,7 +24,8 @@ PIECES = [bytes([byte]) for byte in range(256)] + [
 ]
 CONTROLS = [b"<think>", b"</think>", b"[1]", b"<|im_end|>"]
 THINK, UNTHINK, LOOKS_LIKE_JSON, END, PAST_THE_VOCABULARY, SIZE = range(len(PIECES), len(PIECES) + 6)
-OPENERS = [token for token, piece in enumerate(PIECES) if set(piece) & set(b"[{")]
+OPENERS = [[token for token, piece in enumerate(PIECES) if bracket in piece] for bracket in (b"[", b"{")]
+BLANKS = [token for token, piece in enumerate(PIECES) if piece.isspace()]
 CLOSERS = [*b'"]},', END]
 
 
@@ -106,7 +107,9 @@ class Walker:
         for step in range(20_000):
             logits = random.standard_normal(SIZE, np.float32)
             logits[256:] += 0.5
-            logits[OPENERS] -= step / 100
+            logits[OPENERS[step // 2000 % 2]] -= step / 100  # either may be the one that recurs
+            logits[OPENERS[0] + OPENERS[1]] -= step / 100
+            logits[BLANKS] -= step / 30
             logits[CLOSERS[:3] if step > 100 else CLOSERS] += min(urge + step / 50, 4)
             if (token := sampler.pick(logits)) == END:
                 return text
