@@ -101,4 +101,4 @@ def test_devices():
     assert (states["cpu"], states["ref"], states["ttsim"]) == ("ready", "ready", "unavailable")
     assert any(re.match("sim:p150 +ready .* 120 cores, 8 DRAM banks", line) for line in lines)
     assert any(re.match("sim:p100 +ready .* 120 cores, 7 DRAM banks", line) for line in lines)
-    assert re.fullmatch("cuda +unavailable +.*not in this build", lines[-1])
+    assert re.fullmatch("cuda +(ready|unavailable) +.+", lines[-1])

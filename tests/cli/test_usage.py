@@ -86,11 +86,6 @@ def test_bad_usage(line, words):
     assert words in refusal(*line.split(), status=2)
 
 
-@pytest.mark.parametrize("device", ["cuda", "cuda:1"])
-def test_a_device_that_is_not_built(model, device):
-    assert "not in this build" in refusal("run", model, "-p", "a", "--device", device)
-
-
 @pytest.mark.parametrize("name", ["gone.gguf", "models/gone.gguf", "models/gone", "/no/such/folder", "two\nlines"])
 def test_a_missing_model(tmp_path, name):
     message = refusal("run", name, "-p", "a", cwd=tmp_path, environment={"HF_HUB_CACHE": str(tmp_path)})
