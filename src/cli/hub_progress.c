@@ -3,15 +3,9 @@
 
 #include <string.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
+#include "clock.h"
 
 struct amount {
     char text[16];
@@ -45,7 +39,7 @@ static void draw_bar(const struct hub_progress *progress, double share, const ch
 
 static void show(struct hub_progress *progress, int64_t bytes)
 {
-    progress->shown_at = now();
+    progress->shown_at = seconds_now();
     double size = (double)progress->file->size;
     double share = (double)bytes / size;
     double gained = bytes > progress->bytes_at_start ? (double)(bytes - progress->bytes_at_start) : 0;
@@ -61,14 +55,14 @@ static void show(struct hub_progress *progress, int64_t bytes)
 void hub_progress_update(struct hub_progress *progress, int64_t bytes)
 {
     if (progress->started) {
-        if (now() - progress->shown_at >= (progress->terminal ? 0.1 : 10))
+        if (seconds_now() - progress->shown_at >= (progress->terminal ? 0.1 : 10))
             show(progress, bytes);
         return;
     }
     progress->started = true;
     progress->terminal = isatty(fileno(progress->stream));
     progress->bytes_at_start = bytes;
-    progress->started_at = progress->shown_at = now();
+    progress->started_at = progress->shown_at = seconds_now();
     if (progress->terminal)
         show(progress, bytes);
     else

@@ -9,9 +9,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "buffer.h"
+#include "clock.h"
 
 struct choice {
     struct job *job;
@@ -50,13 +50,6 @@ struct scheduler {
     struct choice **running; /* [sequences], oldest first */
     ingot_answer **answers;  /* the same; the worker's alone */
 };
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 /* ---- The worker ---- */
 
@@ -174,12 +167,12 @@ static void run_step(struct scheduler *scheduler)
     uint32_t count = scheduler->n_running;
     for (uint32_t i = 0; i < count; i++)
         scheduler->answers[i] = scheduler->running[i]->answer;
-    scheduler->step_start = now();
+    scheduler->step_start = seconds_now();
     pthread_mutex_unlock(&scheduler->lock);
     ingot_error err;
     ingot_status status = ingot_answers_advance(scheduler->answers, count, &err);
     pthread_mutex_lock(&scheduler->lock);
-    scheduler->state.busy_seconds += now() - scheduler->step_start;
+    scheduler->state.busy_seconds += seconds_now() - scheduler->step_start;
     scheduler->state.steps++;
     scheduler->step_start = 0;
     if (status == INGOT_DEVICE) {
@@ -282,7 +275,7 @@ struct scheduler_state scheduler_state(struct scheduler *scheduler)
     pthread_mutex_lock(&scheduler->lock);
     struct scheduler_state state = scheduler->state;
     state.waiting = count_waiting(scheduler);
-    state.step_seconds = scheduler->step_start > 0 ? now() - scheduler->step_start : 0;
+    state.step_seconds = scheduler->step_start > 0 ? seconds_now() - scheduler->step_start : 0;
     pthread_mutex_unlock(&scheduler->lock);
     return state;
 }
@@ -393,7 +386,7 @@ static bool read_news(struct job *job, struct news *news)
 
 void job_wait(struct job *job, double seconds, struct news *news, struct fault *fault)
 {
-    double whole, fraction = modf(now() + seconds, &whole);
+    double whole, fraction = modf(seconds_now() + seconds, &whole);
     struct timespec deadline = {(time_t)whole, (long)(fraction * 1e9)};
     pthread_mutex_lock(&job->scheduler->lock);
     for (bool is_late = seconds <= 0; !read_news(job, news);) {

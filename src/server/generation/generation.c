@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "clock.h"
 #include "prompt.h"
 #include "scheduler.h"
 #include "stops.h"
@@ -36,13 +36,6 @@ struct generation {
     struct usage usage;
     double opened_at, first_token_at;
 };
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 /* ---- Events ---- */
 
@@ -112,7 +105,7 @@ static void take_token(struct generation *generation, struct choice *choice)
     read_on(choice, NOT_ENDED);
 
     struct usage *usage = &generation->usage;
-    double time = now();
+    double time = seconds_now();
     if (usage->completion_tokens++ == 0)
         generation->first_token_at = time;
     usage->reasoning_tokens += was_reasoning || parser_is_reasoning(&choice->parser);
@@ -197,7 +190,7 @@ bool generation_open(const struct service *service, const struct request *reques
         return fail_no_memory(fault);
     self->request = request;
     self->tokenizer = service->tokenizer;
-    self->opened_at = now();
+    self->opened_at = seconds_now();
     if (start(self, service, fault))
         return true;
     generation_close(self);
@@ -266,9 +259,9 @@ static uint32_t wait_for_news(struct generation *generation, double seconds, str
 
 enum progress generation_next(struct generation *generation, double seconds, struct event *event, struct fault *fault)
 {
-    double deadline = now() + seconds;
+    double deadline = seconds_now() + seconds;
     for (bool is_first = true; !take_event(generation, event); is_first = false) {
-        seconds = deadline - now();
+        seconds = deadline - seconds_now();
         if (seconds <= 0 && !is_first)
             return PROGRESS_NONE;
         uint32_t job = wait_for_news(generation, seconds > 0 ? seconds : 0, fault);

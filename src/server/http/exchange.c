@@ -2,16 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 static const char CONTENT_POLICY[] = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 const char *exchange_header(const struct exchange *exchange, const char *name)
 {

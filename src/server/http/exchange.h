@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 
 #include "api.h"
+#include "clock.h"
 #include "http.h"
 #include "metrics.h"
 
@@ -52,7 +53,6 @@ struct exchange {
     bool is_written;   /* all of the reply has been added to `out` */
 };
 
-double seconds_now(void);
 const char *exchange_header(const struct exchange *exchange, const char *name); /* NULL if absent */
 
 /* Each takes over what it is given, and takes NULL for a failed allocation. */
