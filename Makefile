@@ -16,7 +16,7 @@ export INGOT_TEST_DATA
 
 BUILD_PACKAGES := gcc libc6-dev cmake pkg-config gcc-riscv64-unknown-elf binutils-riscv64-unknown-elf \
                   libjansson-dev libpcre2-dev libutf8proc-dev libxxhash-dev libcurl4-openssl-dev libedit-dev \
-                  libmicrohttpd-dev ca-certificates
+                  libmicrohttpd-dev libssl-dev ca-certificates
 DEB_PACKAGES := dpkg-dev file
 # Ubuntu has Chromium only as a snap, so there the chat page's tests skip.
 BROWSER_PACKAGES := $(if $(shell grep -sx ID=debian /etc/os-release),chromium chromium-driver)

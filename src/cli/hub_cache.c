@@ -30,6 +30,11 @@ void hub_snapshot_path(const struct pull *pull, char path[PATH_MAX], const char 
     hub_cache_path(pull, path, "snapshots/%s%s%s", pull->commit, *name ? "/" : "", name);
 }
 
+void hub_blob_path(const struct pull *pull, char path[PATH_MAX], const struct hub_file *file)
+{
+    hub_cache_path(pull, path, "blobs/%s", file->blob);
+}
+
 void hub_incomplete_path(const struct pull *pull, char path[PATH_MAX], const struct hub_file *file)
 {
     hub_cache_path(pull, path, "blobs/%s.incomplete", file->blob);
@@ -67,7 +72,7 @@ ingot_status hub_make_parents(struct pull *pull, const char *path)
 ingot_status hub_open(struct pull *pull, const char *path, int *descriptor)
 {
     TRY(hub_make_parents(pull, path));
-    *descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666);
+    *descriptor = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0666);
     return *descriptor < 0 ? hub_cannot_write(pull, path) : INGOT_OK;
 }
 

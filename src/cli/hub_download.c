@@ -15,12 +15,14 @@ struct download {
     int64_t bytes;  /* in that file */
     int64_t goal;   /* how many it is to hold */
     bool receiving; /* this connection has delivered some */
+    struct hub_checksum checksum;
     struct hub_progress progress;
 };
 
 static ingot_status start_over(struct download *download)
 {
     download->bytes = 0;
+    TRY(hub_checksum_start(download->pull, download->file, &download->checksum));
     return ftruncate(download->descriptor, 0) == 0 ? INGOT_OK : hub_cannot_write(download->pull, download->path);
 }
 
@@ -42,10 +44,13 @@ static bool is_for_header(const struct download *download)
     return download->goal < download->file->size;
 }
 
-static void show_progress(struct download *download)
+/* The checksum keeps up with the download, while its bytes are still in memory. */
+static void note_progress(struct download *download)
 {
-    if (!is_for_header(download))
-        hub_progress_update(&download->progress, download->bytes);
+    if (is_for_header(download))
+        return;
+    hub_progress_update(&download->progress, download->bytes);
+    hub_checksum_catch_up(&download->checksum, download->descriptor);
 }
 
 static ingot_status receive(struct hub_request *request, const char *data, size_t size)
@@ -60,22 +65,25 @@ static ingot_status receive(struct hub_request *request, const char *data, size_
         if (request->first_byte == 0)
             TRY(start_over(download));
         download->receiving = true;
-        show_progress(download);
+        note_progress(download);
     }
     if ((int64_t)size > download->file->size - download->bytes)
         return discard(download);
     TRY(hub_write(download->pull, download->descriptor, download->path, data, size));
     download->bytes += (int64_t)size;
     request->has_enough = download->bytes > download->goal;
-    show_progress(download);
+    note_progress(download);
     return INGOT_OK;
 }
 
 static ingot_status complete(struct download *download)
 {
     struct pull *pull = download->pull;
+    TRY(hub_checksum_start(pull, download->file, &download->checksum));
     if (download->bytes > download->file->size)
         TRY(start_over(download));
+    if (!is_for_header(download)) /* now, since a server would not wait while gigabytes are read */
+        hub_checksum_catch_up(&download->checksum, download->descriptor);
     char route[PATH_MAX];
     snprintf(route, sizeof route, "/%s/resolve/%s/", pull->repo, pull->commit);
     for (int connection = 1; download->bytes < download->goal; connection++) {
@@ -96,10 +104,25 @@ static ingot_status complete(struct download *download)
     return INGOT_OK;
 }
 
-static ingot_status download_blob(struct pull *pull, const struct hub_file *file, int64_t goal, const char *blob_path)
+static ingot_status keep_if_right(struct download *download)
+{
+    char blob[PATH_MAX];
+    hub_blob_path(download->pull, blob, download->file);
+    hub_checksum_catch_up(&download->checksum, download->descriptor);
+    if (hub_checksum_matches(&download->checksum, download->file))
+        return hub_move_into_place(download->pull, download->descriptor, download->path, blob);
+    TRY(start_over(download));
+    return FAIL(download->pull->err, INGOT_BAD_FILE,
+                "%s does not match the hub's checksum, and was discarded; run again to download it anew",
+                download->file->name);
+}
+
+static ingot_status download_blob(struct pull *pull, const struct hub_file *file, int64_t goal)
 {
     struct download download = {
         .pull = pull, .file = file, .goal = goal, .progress = {.stream = pull->settings->progress, .file = file}};
+    hub_snapshot_path(pull, download.path, file->name);
+    TRY(hub_make_parents(pull, download.path)); /* `hf cache` neither lists nor deletes a model without a snapshot */
     hub_incomplete_path(pull, download.path, file);
     TRY(hub_open(pull, download.path, &download.descriptor));
     download.bytes = hub_size_on_disk(download.path);
@@ -109,19 +132,28 @@ static ingot_status download_blob(struct pull *pull, const struct hub_file *file
     ingot_status status = complete(&download);
     hub_progress_end(&download.progress, download.bytes);
     if (status == INGOT_OK && download.bytes == file->size)
-        status = hub_move_into_place(pull, download.descriptor, download.path, blob_path);
+        status = keep_if_right(&download);
+    hub_checksum_end(&download.checksum);
     close(download.descriptor);
     return status;
+}
+
+/* It may have come with another commit. */
+static bool has_blob(const struct pull *pull, const struct hub_file *file)
+{
+    if (!file->blob)
+        return false;
+    char blob[PATH_MAX];
+    hub_blob_path(pull, blob, file);
+    return hub_size_on_disk(blob) == file->size;
 }
 
 /* Looks again at what is on disk, since whoever held the lock before may have done the work. */
 static ingot_status obtain_locked(struct pull *pull, const struct hub_file *file, int64_t goal)
 {
-    char blob[PATH_MAX];
-    hub_cache_path(pull, blob, "blobs/%s", file->blob);
-    if (hub_size_on_disk(blob) != file->size)
-        TRY(download_blob(pull, file, goal, blob));
-    return hub_size_on_disk(blob) == file->size && !hub_is_whole(pull, file) ? hub_link_blob(pull, file) : INGOT_OK;
+    if (!has_blob(pull, file))
+        TRY(pull->http ? download_blob(pull, file, goal) : hub_not_cached(pull, file->name));
+    return has_blob(pull, file) && !hub_is_whole(pull, file) ? hub_link_blob(pull, file) : INGOT_OK;
 }
 
 static bool has_start(const struct pull *pull, const struct hub_file *file, int64_t bytes)
@@ -137,7 +169,7 @@ ingot_status hub_obtain(struct pull *pull, const struct hub_file *file, int64_t 
 {
     if (hub_is_whole(pull, file) || has_start(pull, file, bytes))
         return INGOT_OK;
-    if (!pull->http)
+    if (!pull->http && !has_blob(pull, file))
         return hub_not_cached(pull, file->name);
     int lock;
     TRY(hub_lock_blob(pull, file, &lock));
@@ -158,8 +190,7 @@ ingot_status hub_check_room(struct pull *pull)
     double needed = 0;
     char path[PATH_MAX];
     for (const struct hub_file *file = pull->wanted; file < pull->wanted + pull->n_wanted; file++) {
-        hub_cache_path(pull, path, "blobs/%s", file->blob);
-        if (hub_is_whole(pull, file) || hub_size_on_disk(path) == file->size)
+        if (hub_is_whole(pull, file) || has_blob(pull, file))
             continue;
         hub_incomplete_path(pull, path, file);
         needed += (double)file->size - (double)hub_size_on_disk(path);

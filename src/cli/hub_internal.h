@@ -7,7 +7,8 @@
 #include "hub.h"
 
 /* Checked at the door, so that every path built from such pieces fits in PATH_MAX. */
-enum { HUB_MAX_CACHE_PATH = 2048, HUB_MAX_FILE_NAME = 512, HUB_MAX_REPO_PART = 96, HUB_COMMIT_DIGITS = 40 };
+enum { HUB_MAX_CACHE_PATH = 2048, HUB_MAX_FILE_NAME = 512, HUB_MAX_REPO_PART = 96 };
+enum { HUB_COMMIT_DIGITS = 40, HUB_BLOB_DIGITS = 40, HUB_LARGE_BLOB_DIGITS = 64 };
 
 /* One reference on its way to a path. */
 struct pull {
@@ -72,12 +73,26 @@ ingot_status hub_obtain_wanted(struct pull *pull, int64_t bytes);
 /* Whether the disk has room for all that is wanted. */
 ingot_status hub_check_room(struct pull *pull);
 
+/* ---- hub_checksum.c ---- */
+
+struct hub_checksum {
+    struct evp_md_ctx_st *digest;
+    int64_t bytes; /* of the file, that it covers so far */
+};
+
+/* Starts a zeroed checksum, or starts one again. End it also on failure. */
+ingot_status hub_checksum_start(struct pull *pull, const struct hub_file *file, struct hub_checksum *checksum);
+void hub_checksum_catch_up(struct hub_checksum *checksum, int descriptor);
+bool hub_checksum_matches(struct hub_checksum *checksum, const struct hub_file *file);
+void hub_checksum_end(struct hub_checksum *checksum);
+
 /* ---- hub_cache.c: the cache on disk ---- */
 
 /* A path inside the repository's folder. */
 __attribute__((format(printf, 3, 4))) void hub_cache_path(const struct pull *pull, char path[PATH_MAX],
                                                           const char *format, ...);
 void hub_snapshot_path(const struct pull *pull, char path[PATH_MAX], const char *name);
+void hub_blob_path(const struct pull *pull, char path[PATH_MAX], const struct hub_file *file);
 void hub_incomplete_path(const struct pull *pull, char path[PATH_MAX], const struct hub_file *file);
 
 /* Whether the snapshot holds all of the file. */
@@ -88,7 +103,7 @@ int64_t hub_size_on_disk(const char *path);
 
 ingot_status hub_make_parents(struct pull *pull, const char *path);
 
-/* Opens `path` for appending, and creates it and its folders if need be. */
+/* Opens `path` for reading and appending, and creates it and its folders if need be. */
 ingot_status hub_open(struct pull *pull, const char *path, int *descriptor);
 
 /* Flushes the open file `from` to the disk and then renames it, so that `to` is never partial, even after a crash. */

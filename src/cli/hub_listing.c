@@ -60,7 +60,7 @@ ingot_status hub_find_file(struct pull *pull, const char *name, struct hub_file 
                               .size = json_integer_value(json_object_get(entry, "size"))};
     if (file->size < 0)
         return bad_reply(pull, "file size");
-    if (!is_hex(file->blob, large_file_id ? 64 : 40))
+    if (!is_hex(file->blob, large_file_id ? HUB_LARGE_BLOB_DIGITS : HUB_BLOB_DIGITS))
         file->blob = NULL;
     if (file->blob || !pull->http)
         return INGOT_OK;

@@ -12,6 +12,11 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
+static const char *variable_or_older(const char *name, const char *older_name)
+{
+    return variable(variable(name) ? name : older_name);
+}
+
 static bool is_true(const char *value)
 {
     return value &&
@@ -28,11 +33,11 @@ static bool set_path(char path[PATH_MAX], const char *base, const char *suffix)
     return base != NULL;
 }
 
-/* The path that `name` gives, or else `leaf` in Hugging Face's home folder. */
-static void locate(char path[PATH_MAX], const char *name, const char *leaf)
+/* The path that is `given`, or else `leaf` in Hugging Face's home folder. */
+static void locate(char path[PATH_MAX], const char *given, const char *leaf)
 {
     char home[PATH_MAX];
-    if (set_path(path, variable(name), ""))
+    if (set_path(path, given, ""))
         return;
     if (!set_path(home, variable("HF_HOME"), "") && !set_path(home, variable("XDG_CACHE_HOME"), "/huggingface"))
         set_path(home, variable("HOME"), "/.cache/huggingface");
@@ -43,10 +48,12 @@ void hub_settings_from_environment(struct hub_settings *settings)
 {
     const char *endpoint = variable("HF_ENDPOINT");
     settings->endpoint = endpoint ? endpoint : "https://huggingface.co";
-    settings->token = variable("HF_TOKEN");
-    locate(settings->token_file, "HF_TOKEN_PATH", "/token");
-    locate(settings->cache, "HF_HUB_CACHE", "/hub");
-    settings->offline = is_true(variable("HF_HUB_OFFLINE"));
+    settings->token = variable_or_older("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN");
+    if (is_true(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN")))
+        settings->token = "";
+    locate(settings->token_file, variable("HF_TOKEN_PATH"), "/token");
+    locate(settings->cache, variable_or_older("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"), "/hub");
+    settings->offline = is_true(variable_or_older("HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"));
     const char *timeout = variable("HF_HUB_DOWNLOAD_TIMEOUT");
     long seconds = timeout ? strtol(timeout, NULL, 10) : 0;
     settings->stall_seconds = seconds > 0 && seconds <= SHRT_MAX ? seconds : 30;

@@ -78,6 +78,7 @@ class MockHub:
         self.refusal: tuple[int, bytes, dict] | None = None  # the answer to everything
         self.serve_large: Callable[[Handler, bytes], None] = Handler.send_file
         self.front, self.storage = Server(self), Server(self)
+        self.next_pages_at = self.front
 
     def close(self):
         for server in self.front, self.storage:
@@ -96,7 +97,7 @@ class MockHub:
         entries = [{"type": "directory", "path": "onnx", "size": 0, "oid": "d" * 40}]
         entries += [self.entry(name) | self.listed_as.get(name, {}) for name in self.files]
         start = int(parse_qs(url.query).get("cursor", [0])[0])
-        link = f'<{self.front.url}{url.path}?recursive=true&cursor={start + PAGE}>; rel="next"'
+        link = f'<{self.next_pages_at.url}{url.path}?recursive=true&cursor={start + PAGE}>; rel="next"'
         more = start + PAGE < len(entries)
         handler.reply(200, json.dumps(entries[start : start + PAGE]).encode(), {"Link": link if more else None})
 

@@ -88,10 +88,22 @@ def test_a_supported_folder_arrives_whole(user, hub, folder):
     assert ranges(hub) == [f"bytes=0-{MIB - 1}", f"bytes={MIB}-"]
 
 
-def test_a_split_gguf_runs(user, hub, write_gguf):
-    hub.files = write_gguf(split=True)
-    assert user.finish(user.start(command="run", flags=["--raw", "-p", "a", "-n", "1"])) == 0, user.log
+@pytest.mark.parametrize("kind", ["folder", "split"])
+def test_a_model_runs_and_runs_again_without_the_hub(user, hub, folder, write_gguf, kind):
+    hub.files = folder if kind == "folder" else write_gguf(split=True)
+    run = {"command": "run", "flags": ["--raw", "-p", "a", "-n", "1", "-t", "1"]}
+    assert user.finish(user.start(**run)) == 0, user.log
     assert contents(user.snapshot) == hub.files
+    hub.requests.clear()
+    assert user.finish(user.start(**run)) == 0, user.log
+    assert not hub.requests
+
+
+def test_the_checksum_covers_the_header_that_came_first(user, hub, write_gguf):
+    hub.files = write_gguf(padding=100)
+    hub.serve_large = lambda handler, data: handler.send_file(data.replace(b"." * 100, b"!" * 100))
+    assert "m.gguf does not match the hub's checksum" in user.refused()
+    assert ranges(hub) == [f"bytes=0-{MIB - 1}", f"bytes={MIB}-"]
 
 
 @pytest.mark.parametrize("key", ["general.architecture", "llama.rope.scaling.type", "tokenizer.ggml.pre"])

@@ -7,14 +7,14 @@ import os
 import pty
 import random
 import resource
-import signal
 import socket
 import threading
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 from hub_user import User, contents
-from mock_hub import REPO, MockHub, blob_id
+from mock_hub import REPO, MockHub, blob_id, git_id
 
 TOKEN = "hf_notARealToken"
 WEIGHTS = random.Random(1).randbytes(300_000)
@@ -90,6 +90,8 @@ def test_a_missing_tokenizer_is_found_out_before_the_weights(user, hub):
         ({"XDG_CACHE_HOME": "~/x"}, "x/huggingface/hub"),
         ({"XDG_CACHE_HOME": "~/x", "HF_HOME": "~/h"}, "h/hub"),
         ({"HF_HOME": "~/h", "HF_HUB_CACHE": "~/c"}, "c"),
+        ({"HF_HOME": "~/h", "HUGGINGFACE_HUB_CACHE": "~/old"}, "old"),
+        ({"HUGGINGFACE_HUB_CACHE": "~/old", "HF_HUB_CACHE": "~/c"}, "c"),
         ({"HF_HOME": "", "HF_HUB_CACHE": ""}, ".cache/huggingface/hub"),
     ],
 )
@@ -128,7 +130,7 @@ def test_fetches_every_part_of_a_split_gguf(user, hub, stem, quant):
     hub.files = parts | {"m-F16-00001-of-00002.gguf": b"a", "m-F16-00002-of-00002.gguf": b"b"}
     assert user.pull(REPO + quant) == user.snapshot / min(parts)
     assert contents(user.snapshot) == parts
-    (user.snapshot / max(parts)).unlink()
+    (user.snapshot / max(parts)).resolve().unlink()
     assert f"the cache lacks {max(parts)}" in user.refused(REPO + quant, HF_HUB_OFFLINE="1")
 
 
@@ -156,8 +158,35 @@ def test_a_whole_copy_is_used_without_the_network(user, hub):
     user.pull()
     hub.requests.clear()
     user.finish(user.start(command="inspect"))
-    assert user.pull(HF_HUB_OFFLINE="1") == user.snapshot
+    assert user.pull(HF_HUB_OFFLINE="1") == user.pull(TRANSFORMERS_OFFLINE="1") == user.snapshot
     assert not hub.requests
+
+
+def test_a_gguf_stays_usable_offline_when_another_comes_from_a_later_commit(user, hub):
+    hub.files = {"m-Q4_0.gguf": b"small", "m-Q8_0.gguf": b"large"}
+    user.pull(REPO + ":Q4_0")
+    hub.commit = "c1" * 20
+    user.pull(REPO + ":Q8_0")
+    hub.requests.clear()
+    assert user.pull(REPO + ":Q4_0", HF_HUB_OFFLINE="1").read_bytes() == b"small"
+    assert not hub.requests
+
+
+def test_huggingface_hub_uses_what_ingot_fetched(user):
+    user.pull()
+    found = huggingface_hub.hf_hub_download(REPO, "model.safetensors", cache_dir=user.cache, local_files_only=True)
+    assert Path(found) == user.snapshot / "model.safetensors"
+    [repo] = huggingface_hub.scan_cache_dir(user.cache).repos
+    assert (repo.repo_id, repo.nb_files, list(repo.refs)) == (REPO, len(MODEL), ["main"])
+
+
+def test_ingot_uses_what_huggingface_hub_fetched(user, hub):
+    huggingface_hub.snapshot_download(
+        REPO, cache_dir=user.cache, endpoint=hub.front.url, token=False, allow_patterns=list(MODEL)
+    )
+    hub.requests.clear()
+    assert user.pull(HF_HUB_OFFLINE="1") == user.pull() == user.snapshot
+    assert not hub.downloads()
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, lambda blob: blob.write_bytes(WEIGHTS[:10])])
@@ -268,6 +297,66 @@ def test_other_bytes_are_never_kept_as_the_file(user, hub, reply, message):
     assert not user.blob.exists()
 
 
+def flipped(data, at):
+    return data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :]
+
+
+@pytest.mark.parametrize(
+    ("left", "sent"),
+    [
+        (b"", flipped(WEIGHTS, 0)),
+        (WEIGHTS[:5000], flipped(WEIGHTS, len(WEIGHTS) - 1)),
+        (flipped(WEIGHTS[:5000], 4999), WEIGHTS),
+        (bytes(len(WEIGHTS)), WEIGHTS),
+    ],
+    ids=["sent", "sent on resuming", "left by an earlier run", "zeroed by a crash"],
+)
+def test_one_wrong_bit_fails_the_checksum_and_is_not_resumed_from(user, hub, left, sent):
+    write(user.incomplete, left)
+    serve_well, hub.serve_large = hub.serve_large, lambda handler, _: handler.send_file(sent)
+    assert "model.safetensors does not match the hub's checksum" in user.refused()
+    assert "the cache lacks" in user.refused(HF_HUB_OFFLINE="1")
+    assert not user.blob.exists()
+    hub.serve_large = serve_well
+    assert contents(user.pull()) == MODEL
+
+
+def test_a_small_file_is_held_to_its_git_id(user, hub):
+    hub.listed_as["config.json"] = {"oid": git_id(flipped(MODEL["config.json"], 3))}
+    assert "config.json does not match the hub's checksum" in user.refused()
+    assert not (user.snapshot / "config.json").exists()
+
+
+def test_an_empty_file_has_a_checksum_too(user, hub):
+    hub.files["chat_template.jinja"] = b""
+    assert (user.pull() / "chat_template.jinja").read_bytes() == b""
+
+
+def test_a_killed_download_is_not_used_but_resumed(user, hub):
+    hub.files = {"m.gguf": WEIGHTS}
+    killed = threading.Event()
+
+    def serve_a_part(handler, data):
+        handler.send_file(data, cut_at=100_000)
+        killed.wait(60)
+
+    serve_well, hub.serve_large = hub.serve_large, serve_a_part
+    process = user.start()
+    assert process.stderr.readline().startswith("downloading m.gguf")
+    while user.incomplete.stat().st_size < 100_000:
+        assert process.poll() is None
+        killed.wait(0.01)
+    process.kill()
+    user.finish(process)
+    killed.set()
+    assert "the cache lacks" in user.refused(HF_HUB_OFFLINE="1")
+    assert not user.blob.exists()
+    assert not huggingface_hub.scan_cache_dir(user.cache).warnings
+    hub.serve_large = serve_well
+    assert user.pull().read_bytes() == WEIGHTS
+    assert hub.downloads()[-1].range == "bytes=100000-"
+
+
 def test_a_silent_server_is_given_up_on(user, hub):
     done = threading.Event()
     hub.serve_large = lambda *_: done.wait(60)
@@ -281,12 +370,20 @@ def test_a_file_too_big_for_the_disk_is_not_started(user, hub):
     assert not hub.downloads()
 
 
-def test_a_failed_write_is_reported_and_resumed(user):
-    def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+def full_at(size):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
 
-    assert "cannot write to the cache: File too large" in user.refused(before=limit_file_size)
+
+def test_a_disk_that_fills_as_an_update_is_recorded_leaves_the_old_copy_in_use(user, hub):
+    user.pull()
+    hub.commit = "c1" * 20
+    assert "cannot write to the cache" in user.refused(before=full_at(20))
+    assert {path.name for path in user.folder.iterdir()} == {"blobs", "refs", "snapshots", "trees"}
+    assert user.pull(HF_HUB_OFFLINE="1") == user.snapshot
+
+
+def test_a_failed_write_is_reported_and_resumed(user):
+    assert "cannot write to the cache: File too large" in user.refused(before=full_at(100_000))
     assert user.incomplete.read_bytes() == WEIGHTS[:100_000]
     assert contents(user.pull()) == MODEL
 
@@ -318,11 +415,18 @@ def test_refusals_name_their_cause(user, hub, status, headers, token, message):
 # ---- What the server is not trusted with ----
 
 
-@pytest.mark.parametrize("source", ["variable", "file"])
+@pytest.mark.parametrize("source", ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "file"])
 def test_the_token_goes_to_the_hub_and_not_to_storage(user, hub, source):
+    hub.next_pages_at = hub.storage
     write(user.cache.parent / "token", TOKEN.encode() + b"\r\n" if source == "file" else b"hf_older")
-    user.pull(HF_TOKEN=TOKEN if source == "variable" else "")
+    user.pull(**({"HF_TOKEN": ""} | {source: TOKEN}))
     assert {(r.to_storage, r.authorization) for r in hub.requests} == {(False, f"Bearer {TOKEN}"), (True, None)}
+
+
+def test_the_token_can_be_held_back(user, hub):
+    write(user.cache.parent / "token", TOKEN.encode())
+    user.pull(HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
+    assert {request.authorization for request in hub.requests} == {None}
 
 
 def test_a_token_cannot_add_a_header(user, hub):
