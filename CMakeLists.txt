@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
-project(ingot VERSION 0.1.0 DESCRIPTION "LLM inference on Tenstorrent Blackhole and on the CPU" LANGUAGES C)
+file(STRINGS include/ingot.h version REGEX "^#define INGOT_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(ingot VERSION ${version} DESCRIPTION "LLM inference on Tenstorrent Blackhole and on the CPU" LANGUAGES C)
 
 option(INGOT_WERROR "Treat warnings as errors" OFF)
 option(INGOT_TESTS "Build the tests" ON)

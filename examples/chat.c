@@ -14,10 +14,10 @@ int main(int argc, char **argv)
     ingot_answer *answer;
     ingot_answer_options options = {0};
     TRY(ingot_model_open(argc > 1 ? argv[1] : "model.gguf", &model, &error));
-    const ingot_model_info *info = ingot_model_describe(model);
+    uint32_t vocabulary = ingot_model_describe(model)->vocabulary;
     TRY(ingot_model_tokenizer(model, &tokenizer, &error));
     TRY(ingot_decoder_open(tokenizer, &decoder, &error));
-    TRY(ingot_sampler_open(info->vocabulary, &info->sampling, &options.sampler, &error));
+    TRY(ingot_sampler_open(vocabulary, ingot_model_sampling(model), &options.sampler, &error));
     TRY(ingot_session_open(model, &(ingot_session_options){.context = 4096}, &session, &error));
     ingot_message messages[4096]; /* the context fills first */
     ingot_tokens prompt = {0};

@@ -1,18 +1,36 @@
-/* Ingot: LLM inference on Tenstorrent Blackhole and on the CPU.
+/* Ingot: LLM inference on Tenstorrent Blackhole, on CUDA and on the CPU. This header is the library's manual.
  *
- * Open a model, a session of it on a device, and a sampler. Then, to generate text:
+ * To answer a question, less the checks and the closing; examples/chat.c is a whole program:
  *
- *     ingot_encode_chat(tokenizer, messages, n_messages, &prompt, &err);
- *     ingot_answer_open(sequence, prompt.ids, prompt.count, &(ingot_answer_options){sampler}, &answer, &err);
+ *     ingot_model_open("model.gguf", &model, &err);
+ *     ingot_model_tokenizer(model, &tokenizer, &err);
+ *     ingot_encode_chat(tokenizer, &(ingot_message){.role = "user", .content = "Hi"}, 1, &prompt, &err);
+ *     ingot_decoder_open(tokenizer, &decoder, &err);
+ *     ingot_sampler_open(ingot_model_describe(model)->vocabulary, ingot_model_sampling(model), &sampler, &err);
+ *     ingot_session_open(model, &(ingot_session_options){.context = 4096}, &session, &err);
+ *
+ *     ingot_answer_options options = {.sampler = sampler, .max_tokens = 100};
+ *     ingot_answer_open(ingot_session_sequence(session, 0), prompt.ids, prompt.count, &options, &answer, &err);
  *     while (ingot_answer_next(answer, &token, &err) == INGOT_OK && token != INGOT_NO_TOKEN)
- *         text = ingot_decoder_push(decoder, token, &length);
+ *         fputs(ingot_decoder_push(decoder, token, &length), stdout);
  *
- * The library never prints, exits or reads the environment. A call that can fail returns a status and, on failure,
- * fills the caller's ingot_error with one line that names the cause.
+ * Contents
+ *     For any program:   Version, Errors, Models, Text to tokens, Tokens to text, Sampling, Devices, Sessions, Answers
+ *     For a server:      Many answers at once, Chat templates, Grammars
+ *     For tools:         Steps, Packs, Examinations, Time, Embedded device programs
  *
- * Models and tokenisers never change, and any number of threads may share them. Every other handle is for one thread
- * at a time, and must be closed before what it was opened from. Each _close accepts NULL. Nothing is allocated per
- * token. */
+ * Failures. The library never prints, exits or reads the environment. A call that can fail returns a status, and on
+ * failure fills `err` with one line that names the cause. `err` may be NULL; no other pointer may, unless its comment
+ * says so. After a failure, a handle or text that the call would have given is NULL, a list of tokens is as it was, and
+ * any other result means nothing.
+ *
+ * Lifetimes. Close each handle before whatever it was opened from or with. Each _close accepts NULL. What a _describe
+ * returns belongs to its handle, and lasts until that closes. A call copies what it needs of its arguments, handles
+ * apart. Nothing is allocated per token.
+ *
+ * Threads. Models, tokenisers, templates and grammars never change, and any number of threads may share them. Every
+ * other handle is for one thread at a time. A session counts as one handle with all its sequences and answers, so two
+ * answers of one session must not be used at once: see Many answers at once. Separate sessions may run at once. */
 #ifndef INGOT_H
 #define INGOT_H
 
@@ -26,7 +44,14 @@ extern "C" {
 
 #define INGOT_API __attribute__((visibility("default")))
 
-/* As "major.minor.patch". */
+/* ---- Version ---- */
+
+/* Of this header. Before 1.0, a new minor version may change the interface. */
+#define INGOT_VERSION_MAJOR 0
+#define INGOT_VERSION_MINOR 1
+#define INGOT_VERSION_PATCH 0
+
+/* Of the library that is running, as "major.minor.patch". */
 INGOT_API const char *ingot_version(void);
 
 /* ---- Errors ---- */
@@ -51,31 +76,6 @@ typedef struct ingot_error {
 
 typedef struct ingot_model ingot_model;
 
-typedef struct ingot_grammar ingot_grammar;
-
-typedef struct ingot_logit_bias {
-    uint32_t token;
-    float bias;
-} ingot_logit_bias;
-
-/* Biases and penalties come first, then the filters in this order, and then the temperature, as in llama.cpp. The
- * likeliest token always passes. Zero is the default of each after `seed`. */
-typedef struct ingot_sampler_options {
-    uint32_t top_k;     /* keeps the k likeliest; 0 keeps all */
-    double top_p;       /* keeps the fewest likeliest that hold this share of what is left; 1 keeps all */
-    double min_p;       /* keeps those at least this share as likely as the likeliest; 0 keeps all */
-    double temperature; /* 0 always picks the likeliest */
-    uint64_t seed;
-
-    double presence_penalty;        /* taken off the logit of each token that this sampler has drawn */
-    double frequency_penalty;       /* taken off once for each time that it has */
-    const ingot_logit_bias *biases; /* added to logits; the sampler keeps a copy */
-    size_t n_biases;
-    const ingot_grammar *grammar; /* only what it allows is drawn; it must outlive the sampler */
-    bool wants_logprobs;          /* see ingot_answer_logprobs */
-    uint32_t top_logprobs;        /* at most INGOT_MAX_TOP_LOGPROBS */
-} ingot_sampler_options;
-
 typedef struct ingot_model_info {
     const char *architecture;
     const char *format;       /* of the files */
@@ -88,7 +88,6 @@ typedef struct ingot_model_info {
     uint64_t weight_bytes_per_step; /* those that one decoded token reads: of the embeddings, only its own row */
     uint64_t cache_bytes_per_token; /* what each token of context takes, and each later token reads */
     uint64_t state_bytes;           /* of a recurrent model: what each decoded token reads, and writes anew */
-    ingot_sampler_options sampling; /* the model's own where it states them, and else Ingot's defaults; no seed */
 } ingot_model_info;
 
 typedef struct ingot_tensor_info {
@@ -98,7 +97,8 @@ typedef struct ingot_tensor_info {
     uint64_t bytes;
 } ingot_tensor_info;
 
-/* `path` is a GGUF file or a Hugging Face folder. The weights are mapped, not read. */
+/* `path` is a GGUF file or a Hugging Face folder on this machine. The library downloads nothing: the command
+ * `ingot pull owner/repo` does, and prints the path. The weights are mapped, not read. */
 INGOT_API ingot_status ingot_model_open(const char *path, ingot_model **model, ingot_error *err);
 
 /* The same, but matrices of floats are read and quantised to `type`, "q8_0" or "q4_0". `threads` may be 0 for all. */
@@ -121,9 +121,9 @@ typedef struct ingot_tokens {
 } ingot_tokens;
 
 typedef struct ingot_message {
-    const char *role; /* "system", "user" or "assistant" */
-    const char *content;
-    size_t length;
+    const char *role;    /* "system", "user" or "assistant" */
+    const char *content; /* UTF-8; NULL for none */
+    size_t length;       /* of the content, in bytes; 0 if it ends in NUL */
 } ingot_message;
 
 enum {
@@ -135,7 +135,7 @@ enum {
 INGOT_API ingot_status ingot_model_tokenizer(const ingot_model *model, const ingot_tokenizer **tokenizer,
                                              ingot_error *err);
 
-/* A tokeniser alone, from a model whose weights and architecture may be absent or unknown. */
+/* A tokeniser alone. `path` is as for ingot_model_open, but the weights and architecture may be absent or unknown. */
 INGOT_API ingot_status ingot_tokenizer_open(const char *path, ingot_tokenizer **tokenizer, ingot_error *err);
 INGOT_API void ingot_tokenizer_close(ingot_tokenizer *tokenizer);
 
@@ -155,47 +155,10 @@ INGOT_API bool ingot_tokenizer_bos(const ingot_tokenizer *tokenizer, uint32_t *t
 /* Whether the token ends the text or the model's turn. */
 INGOT_API bool ingot_token_is_end(const ingot_tokenizer *tokenizer, uint32_t token);
 
-/* A token's own bytes, which may be part of a character; for a control token, its name. They last as long as the
- * tokeniser. NULL past the vocabulary. */
+/* A token's own bytes, which may be part of a character; for a control token, its name. They need not end in NUL,
+ * and last as long as the tokeniser. NULL past the vocabulary. */
 INGOT_API const char *ingot_token_text(const ingot_tokenizer *tokenizer, uint32_t token, size_t *length,
                                        bool *is_control);
-
-/* ---- Grammars ---- */
-
-/* Zero is the default of each. */
-typedef struct ingot_grammar_options {
-    /* Where the model reasons, the schema binds only what follows the end of that, such as "</think>". */
-    const char *reasoning_end;
-    const char *reasoning_start; /* the answer may open reasoning with this; NULL if the prompt has opened it */
-    bool is_lenient;             /* a keyword that cannot be enforced is passed over, and not refused */
-} ingot_grammar_options;
-
-/* The texts that are one JSON value of a JSON schema, and then an end token. A grammar never changes, and any number of
- * samplers and threads may share it. INGOT_UNSUPPORTED names a keyword that cannot be enforced. */
-INGOT_API ingot_status ingot_grammar_open(const ingot_tokenizer *tokenizer, const char *schema, size_t length,
-                                          const ingot_grammar_options *options, ingot_grammar **grammar,
-                                          ingot_error *err);
-INGOT_API void ingot_grammar_close(ingot_grammar *grammar);
-
-/* ---- Chat templates ---- */
-
-/* A Jinja template, parsed. It never changes, and any number of threads may share it. */
-typedef struct ingot_template ingot_template;
-
-/* With `source` NULL, the model's own. With `tokenizer` NULL, it can render but not encode. */
-INGOT_API ingot_status ingot_template_open(const ingot_tokenizer *tokenizer, const char *source, size_t length,
-                                           ingot_template **chat_template, ingot_error *err);
-INGOT_API void ingot_template_close(ingot_template *chat_template);
-
-/* `request` is the JSON of an OpenAI chat request, of which `messages`, `tools`, `add_generation_prompt` (by default
- * true) and `chat_template_kwargs` count. So does `answer_start`, an array of pieces that are put after the prompt:
- * each a string, or {"markup": string} for one that may spell control tokens. The caller frees `*prompt`. */
-INGOT_API ingot_status ingot_template_render(const ingot_template *chat_template, const char *request, size_t length,
-                                             char **prompt, size_t *prompt_length, ingot_error *err);
-
-/* Appends that prompt's tokens. No other text from the request ever becomes a control token. */
-INGOT_API ingot_status ingot_template_encode(const ingot_template *chat_template, const char *request, size_t length,
-                                             ingot_tokens *tokens, ingot_error *err);
 
 /* ---- Tokens to text ---- */
 
@@ -205,13 +168,52 @@ typedef struct ingot_decoder ingot_decoder;
 INGOT_API ingot_status ingot_decoder_open(const ingot_tokenizer *tokenizer, ingot_decoder **decoder, ingot_error *err);
 INGOT_API void ingot_decoder_close(ingot_decoder *decoder);
 
-/* The text that `token` completes: `*length` bytes, perhaps none, valid until the next call. Control tokens have no
- * text, and bytes that belong to no character become U+FFFD. Where the tokeniser puts a space before a text, the first
- * space is dropped; to continue a text, push its tokens first. */
+/* The text that `token` completes: `*length` bytes, perhaps none, and then a NUL. It is valid until the decoder's next
+ * call. Control tokens have no text, and bytes that belong to no character become U+FFFD. Where the tokeniser puts a
+ * space before a text, the first space is dropped; to continue a text, push its tokens first. */
 INGOT_API const char *ingot_decoder_push(ingot_decoder *decoder, uint32_t token, size_t *length);
 
 /* Ends the text: returns U+FFFD if a character was left unfinished. The decoder is then as new. */
 INGOT_API const char *ingot_decoder_finish(ingot_decoder *decoder, size_t *length);
+
+/* ---- Sampling ---- */
+
+typedef struct ingot_sampler ingot_sampler;
+typedef struct ingot_grammar ingot_grammar;
+
+typedef struct ingot_logit_bias {
+    uint32_t token;
+    float bias;
+} ingot_logit_bias;
+
+/* Start from a copy of ingot_model_sampling, since a model is at its best as its makers sample it. Zero turns each of
+ * these off, so all zero picks the likeliest token.
+ *
+ * Biases and penalties come first, then the filters in this order, and then the temperature, as in llama.cpp. The
+ * likeliest token always passes. */
+typedef struct ingot_sampler_options {
+    uint32_t top_k;     /* keeps the k likeliest */
+    double top_p;       /* keeps the fewest likeliest that hold this share of what is left */
+    double min_p;       /* keeps those at least this share as likely as the likeliest */
+    double temperature; /* 0 always picks the likeliest */
+    uint64_t seed;      /* the same seed draws the same tokens, and 0 is a seed like any other */
+
+    double presence_penalty;        /* taken off the logit of each token that this sampler has drawn */
+    double frequency_penalty;       /* taken off once for each time that it has */
+    const ingot_logit_bias *biases; /* added to logits */
+    size_t n_biases;
+    const ingot_grammar *grammar; /* only what it allows is drawn, once through: open a sampler for each answer */
+    bool wants_logprobs;          /* see ingot_answer_logprobs */
+    uint32_t top_logprobs;        /* at most INGOT_MAX_TOP_LOGPROBS */
+} ingot_sampler_options;
+
+/* The model's own settings where it states them, and else Ingot's defaults; the seed is 0. They last as long as it. */
+INGOT_API const ingot_sampler_options *ingot_model_sampling(const ingot_model *model);
+
+/* `vocabulary` is the model's: see ingot_model_info. */
+INGOT_API ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options,
+                                          ingot_sampler **sampler, ingot_error *err);
+INGOT_API void ingot_sampler_close(ingot_sampler *sampler);
 
 /* ---- Devices ---- */
 
@@ -248,45 +250,6 @@ INGOT_API const char *ingot_device_passed_over(const char *name);
 INGOT_API ingot_status ingot_device_probe(const ingot_device_options *options, ingot_device_info *info,
                                           ingot_error *err);
 
-/* A stage of an examination has passed, and this is what it found. */
-typedef void ingot_finding_handler(void *context, const char *stage, const char *finding);
-
-/* Tests the device stage by stage. The first failure ends it, and its message says what to do. */
-INGOT_API ingot_status ingot_device_examine(const ingot_device_options *options, ingot_finding_handler *handle,
-                                            void *context, ingot_error *err);
-
-/* ---- Packs ---- */
-
-/* What became of the model's pack when a session opened. */
-typedef enum ingot_pack_use {
-    INGOT_PACK_NONE,
-    INGOT_PACK_USED,
-    INGOT_PACK_REPLACED,    /* it was stale or damaged */
-    INGOT_PACK_PASSED_OVER, /* likewise, and it was not replaced: that failed, or the session is timing_only */
-} ingot_pack_use;
-
-typedef struct ingot_pack_info {
-    char path[4096];
-    uint64_t bytes;
-    bool was_good; /* so nothing was written */
-} ingot_pack_info;
-
-/* Keeps the model's weights in `pack_folder`, which it makes, in the order that a Tensix device wants them. Sessions
- * that are given that folder then open faster, and compute the same. They never make a pack, but replace a bad one. */
-INGOT_API ingot_status ingot_model_pack(const ingot_model *model, const ingot_device_options *options,
-                                        ingot_pack_info *info, ingot_error *err);
-
-/* ---- Sampling ---- */
-
-typedef struct ingot_sampler ingot_sampler;
-
-INGOT_API ingot_status ingot_sampler_open(uint32_t vocabulary, const ingot_sampler_options *options,
-                                          ingot_sampler **sampler, ingot_error *err);
-INGOT_API void ingot_sampler_close(ingot_sampler *sampler);
-
-/* Draws a token from one row of logits. */
-INGOT_API uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits);
-
 /* ---- Sessions ---- */
 
 /* A model loaded on a device, with a cache for a fixed number of sequences. */
@@ -301,11 +264,19 @@ typedef struct ingot_session_options {
     uint32_t sequences;     /* by default one */
     uint32_t context;       /* the most tokens in each; by default the trained context, or as much of it as fits */
     uint64_t prompt_tokens; /* a sequence will hold at least this many: too many are refused before weights load */
-    uint64_t total_tokens;  /* none will hold more than this many: the context is cut down to it */
+    uint64_t total_tokens;  /* none will hold more, prompt and answer together: the context is cut down to it */
     /* Each sequence may have the context that one alone would, but all of them together only what fits. Answers then
      * make room for each other: see ingot_answers_advance. */
     bool pools_cache;
 } ingot_session_options;
+
+/* What became of the model's pack when a session opened: see Packs. */
+typedef enum ingot_pack_use {
+    INGOT_PACK_NONE,
+    INGOT_PACK_USED,
+    INGOT_PACK_REPLACED,    /* it was stale or damaged */
+    INGOT_PACK_PASSED_OVER, /* likewise, and it was not replaced: that failed, or the session is timing_only */
+} ingot_pack_use;
 
 typedef struct ingot_session_info {
     ingot_device_info device;
@@ -315,6 +286,155 @@ typedef struct ingot_session_info {
     ingot_pack_use pack;
 } ingot_session_info;
 
+INGOT_API ingot_status ingot_session_open(const ingot_model *model, const ingot_session_options *options,
+                                          ingot_session **session, ingot_error *err);
+INGOT_API void ingot_session_close(ingot_session *session);
+INGOT_API const ingot_session_info *ingot_session_describe(const ingot_session *session);
+
+/* By index; NULL past the last. */
+INGOT_API ingot_sequence *ingot_session_sequence(ingot_session *session, size_t index);
+
+/* ---- Answers ---- */
+
+/* The tokens that follow one prompt in one sequence. */
+typedef struct ingot_answer ingot_answer;
+
+#define INGOT_NO_TOKEN UINT32_MAX
+
+/* A draft lets one step give several tokens. It changes none of them, at any temperature. */
+typedef enum ingot_drafts {
+    INGOT_DRAFTS_LOOKUP, /* from where the text so far repeats itself, and only as far as that pays on the device */
+    INGOT_DRAFTS_OFF,
+} ingot_drafts;
+
+/* Zero is the default of each but the first. */
+typedef struct ingot_answer_options {
+    ingot_sampler *sampler;
+    uint64_t max_tokens; /* the most in the answer, not counting the prompt; by default, until the context is full */
+    bool ignore_end;     /* an end token is a token like any other */
+    ingot_drafts drafts;
+    bool reads_only; /* it only reads the prompt into the cache, and has no tokens */
+} ingot_answer_options;
+
+typedef enum ingot_finish {
+    INGOT_UNFINISHED,
+    INGOT_FINISH_END,    /* the model drew an end token, which is not part of the answer */
+    INGOT_FINISH_LENGTH, /* it reached max_tokens, or the end of the context */
+} ingot_finish;
+
+typedef struct ingot_answer_info {
+    ingot_finish finish;
+    size_t n_cached;              /* the prompt's tokens that the session held already */
+    size_t n_drafted, n_accepted; /* the guesses that were checked, and those of them that held */
+} ingot_answer_info;
+
+/* Copies the prompt and syncs the sequence to it, but runs nothing. Until the answer closes, the sequence and the
+ * sampler are its own. */
+INGOT_API ingot_status ingot_answer_open(ingot_sequence *sequence, const uint32_t *prompt, size_t n_prompt,
+                                         const ingot_answer_options *options, ingot_answer **answer, ingot_error *err);
+INGOT_API void ingot_answer_close(ingot_answer *answer);
+
+/* It is kept up to date as the answer goes on. */
+INGOT_API const ingot_answer_info *ingot_answer_describe(const ingot_answer *answer);
+
+/* The next token, for which it runs the model unless one is waiting; INGOT_NO_TOKEN once the answer has finished. The
+ * sequence then holds the prompt and all that was drawn but the last token, ready for the next turn. After a failure,
+ * close the answer. */
+INGOT_API ingot_status ingot_answer_next(ingot_answer *answer, uint32_t *token, ingot_error *err);
+
+enum { INGOT_MAX_TOP_LOGPROBS = 20 };
+
+/* Natural logarithms of the model's own probabilities, before any bias, penalty, filter or temperature. */
+typedef struct ingot_logprobs {
+    float logprob; /* of the token that was drawn */
+    uint32_t n_top;
+    struct ingot_logprob {
+        uint32_t token;
+        float logprob;
+    } top[INGOT_MAX_TOP_LOGPROBS]; /* the likeliest first */
+} ingot_logprobs;
+
+/* Of the token that the answer gave last, until it runs the model again; NULL unless its sampler wants them. */
+INGOT_API const ingot_logprobs *ingot_answer_logprobs(const ingot_answer *answer);
+
+/* ---- Many answers at once ---- */
+
+/* Open a session with several sequences, and for each prompt a sampler, and an answer in an idle sequence. One thread
+ * then runs them all. Answers may join and leave between any two advances:
+ *
+ *     while (n_answers > 0 && ingot_answers_advance(answers, n_answers, &err) == INGOT_OK) {
+ *         size_t n_unfinished = 0;
+ *         for (size_t i = 0; i < n_answers; i++) {
+ *             while ((token = ingot_answer_take(answers[i])) != INGOT_NO_TOKEN)
+ *                 deliver(answers[i], token);
+ *             if (ingot_answer_describe(answers[i])->finish == INGOT_UNFINISHED)
+ *                 answers[n_unfinished++] = answers[i];
+ *             else
+ *                 ingot_answer_close(answers[i]);
+ *         }
+ *         n_answers = n_unfinished;
+ *     }
+ */
+
+/* For a new answer, a sequence that has none open: the one whose conversation the prompt goes on with, or else the one
+ * that has been idle longest. NULL if there is none. Whichever it is, the answer shares what any other sequence holds
+ * of its prompt. */
+INGOT_API ingot_sequence *ingot_session_idle_sequence(ingot_session *session, const uint32_t *prompt, size_t n_prompt);
+
+/* Runs the model once for answers of one session, oldest first: a token or more for each that is past its prompt, and a
+ * chunk of the shortest prompts, so that a long one holds nobody up. When the cache is full, idle sequences are
+ * emptied; and then the newest answers wait, to be read in again later. Each answer is what it would be alone.
+ *
+ * After a failure none of the answers can go on, since their samplers may have drawn tokens that were lost: close both.
+ * The session can take new answers, unless the status is INGOT_DEVICE. */
+INGOT_API ingot_status ingot_answers_advance(ingot_answer *const *answers, size_t n_answers, ingot_error *err);
+
+/* The next token if one is waiting, and else INGOT_NO_TOKEN. It never runs the model. Take them all after each advance,
+ * and then see whether the answer has finished. */
+INGOT_API uint32_t ingot_answer_take(ingot_answer *answer);
+
+/* ---- Chat templates ---- */
+
+/* A Jinja template, parsed. */
+typedef struct ingot_template ingot_template;
+
+/* With `source` NULL, the model's own. With `tokenizer` NULL, it can render but not encode. */
+INGOT_API ingot_status ingot_template_open(const ingot_tokenizer *tokenizer, const char *source, size_t length,
+                                           ingot_template **chat_template, ingot_error *err);
+INGOT_API void ingot_template_close(ingot_template *chat_template);
+
+/* `request` is the JSON of an OpenAI chat request, of which `messages`, `tools`, `add_generation_prompt` (by default
+ * true) and `chat_template_kwargs` count. So does `answer_start`, an array of pieces that are put after the prompt:
+ * each a string, or {"markup": string} for one that may spell control tokens. `*prompt` ends in NUL,
+ * and the caller releases it with free. */
+INGOT_API ingot_status ingot_template_render(const ingot_template *chat_template, const char *request, size_t length,
+                                             char **prompt, size_t *prompt_length, ingot_error *err);
+
+/* Appends that prompt's tokens. No other text from the request ever becomes a control token. */
+INGOT_API ingot_status ingot_template_encode(const ingot_template *chat_template, const char *request, size_t length,
+                                             ingot_tokens *tokens, ingot_error *err);
+
+/* ---- Grammars ---- */
+
+/* Zero is the default of each, and NULL of all. */
+typedef struct ingot_grammar_options {
+    /* Where the model reasons, the schema binds only what follows the end of that, such as "</think>". */
+    const char *reasoning_end;
+    const char *reasoning_start; /* the answer may open reasoning with this; NULL if the prompt has opened it */
+    bool is_lenient;             /* a keyword that cannot be enforced is passed over, and not refused */
+} ingot_grammar_options;
+
+/* The texts that are one JSON value of a JSON schema, and then an end token. Any number of samplers may share
+ * it. INGOT_UNSUPPORTED names a keyword that cannot be enforced. */
+INGOT_API ingot_status ingot_grammar_open(const ingot_tokenizer *tokenizer, const char *schema, size_t length,
+                                          const ingot_grammar_options *options, ingot_grammar **grammar,
+                                          ingot_error *err);
+INGOT_API void ingot_grammar_close(ingot_grammar *grammar);
+
+/* ---- Steps ---- */
+
+/* What answers are made of, for a program that wants logits or a loop of its own. */
+
 /* Tokens to append to one sequence. */
 typedef struct ingot_feed {
     ingot_sequence *sequence;
@@ -323,23 +443,14 @@ typedef struct ingot_feed {
     size_t n_logits; /* how many of them, counted from the last, want the logits of the token after */
 } ingot_feed;
 
-INGOT_API ingot_status ingot_session_open(const ingot_model *model, const ingot_session_options *options,
-                                          ingot_session **session, ingot_error *err);
-INGOT_API void ingot_session_close(ingot_session *session);
-INGOT_API const ingot_session_info *ingot_session_describe(const ingot_session *session);
-
-/* The device's memory bandwidth: the maker's figure, or else a measurement that takes up to a second. */
-INGOT_API ingot_status ingot_session_bandwidth(const ingot_session *session, double *bytes_per_second,
-                                               ingot_error *err);
-
-/* By index; NULL past the last. */
-INGOT_API ingot_sequence *ingot_session_sequence(ingot_session *session, size_t index);
-
 /* Runs the model: a prompt is one long feed, and decoding is a feed of one token for each sequence. Feeds name
  * different sequences and may be of any length. `logits` receives [the sum of n_logits][vocabulary], in the order
- * fed. After a failure every sequence is as it was. */
+ * fed, and may be NULL if that is none. After a failure no sequence keeps any of its feed. */
 INGOT_API ingot_status ingot_session_step(ingot_session *session, const ingot_feed *feeds, size_t n_feeds,
                                           float *logits, ingot_error *err);
+
+/* Draws a token from one row of logits. */
+INGOT_API uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits);
 
 /* The token that follows one feed. */
 typedef struct ingot_draw {
@@ -371,82 +482,33 @@ INGOT_API size_t ingot_sequence_sync(ingot_sequence *sequence, const uint32_t *t
  * A recurrent state is left at zero. */
 INGOT_API ingot_status ingot_sequence_fill_random(ingot_sequence *sequence, size_t length, ingot_error *err);
 
-/* ---- Answers ---- */
+/* ---- Packs ---- */
 
-/* The tokens that follow one prompt in one sequence. */
-typedef struct ingot_answer ingot_answer;
+typedef struct ingot_pack_info {
+    char path[4096];
+    uint64_t bytes;
+    bool was_good; /* so nothing was written */
+} ingot_pack_info;
 
-#define INGOT_NO_TOKEN UINT32_MAX
+/* Keeps the model's weights in `pack_folder`, which it makes, in the order that a Tensix device wants them. Sessions
+ * that are given that folder then open faster, and compute the same. They never make a pack, but replace a bad one. */
+INGOT_API ingot_status ingot_model_pack(const ingot_model *model, const ingot_device_options *options,
+                                        ingot_pack_info *info, ingot_error *err);
 
-/* A draft lets one step give several tokens. It changes none of them, at any temperature. */
-typedef enum ingot_drafts {
-    INGOT_DRAFTS_LOOKUP, /* from where the text so far repeats itself, and only as far as that pays on the device */
-    INGOT_DRAFTS_OFF,
-} ingot_drafts;
+/* ---- Examinations ---- */
 
-/* Zero is the default of each but the first. */
-typedef struct ingot_answer_options {
-    ingot_sampler *sampler;
-    uint64_t total_tokens; /* the most in the prompt and the answer together; by default, and at most, the context */
-    bool ignore_end;       /* an end token is a token like any other */
-    ingot_drafts drafts;
-} ingot_answer_options;
+/* A stage of an examination has passed, and this is what it found. */
+typedef void ingot_finding_handler(void *context, const char *stage, const char *finding);
 
-typedef enum ingot_finish {
-    INGOT_UNFINISHED,
-    INGOT_FINISH_END,    /* the model drew an end token, which is not part of the answer */
-    INGOT_FINISH_LENGTH, /* it reached total_tokens */
-} ingot_finish;
-
-typedef struct ingot_answer_info {
-    ingot_finish finish;
-    size_t n_cached;              /* the prompt's tokens that the session held already */
-    size_t n_drafted, n_accepted; /* the guesses that were checked, and those of them that held */
-} ingot_answer_info;
-
-/* Copies the prompt and syncs the sequence to it, but runs nothing. Until the answer closes, the sequence and the
- * sampler are its own. */
-INGOT_API ingot_status ingot_answer_open(ingot_sequence *sequence, const uint32_t *prompt, size_t n_prompt,
-                                         const ingot_answer_options *options, ingot_answer **answer, ingot_error *err);
-INGOT_API void ingot_answer_close(ingot_answer *answer);
-INGOT_API const ingot_answer_info *ingot_answer_describe(const ingot_answer *answer);
-
-/* The next token, for which it runs the model unless one is waiting; INGOT_NO_TOKEN once the answer has finished. The
- * sequence then holds the prompt and all that was drawn but the last token, ready for the next turn. */
-INGOT_API ingot_status ingot_answer_next(ingot_answer *answer, uint32_t *token, ingot_error *err);
-
-enum { INGOT_MAX_TOP_LOGPROBS = 20 };
-
-/* Natural logarithms of the model's own probabilities, before any bias, penalty, filter or temperature. */
-typedef struct ingot_logprobs {
-    float logprob; /* of the token that was drawn */
-    uint32_t n_top;
-    struct ingot_logprob {
-        uint32_t token;
-        float logprob;
-    } top[INGOT_MAX_TOP_LOGPROBS]; /* the likeliest first */
-} ingot_logprobs;
-
-/* Of the token that the answer gave last, until it runs the model again; NULL unless its sampler wants them. */
-INGOT_API const ingot_logprobs *ingot_answer_logprobs(const ingot_answer *answer);
-
-/* ---- Many answers at once ---- */
-
-/* For a new answer, a sequence that has none open: the one whose conversation the prompt goes on with, or else the one
- * that has been idle longest. NULL if there is none. Whichever it is, the answer shares what any other sequence holds
- * of its prompt. */
-INGOT_API ingot_sequence *ingot_session_idle_sequence(ingot_session *session, const uint32_t *prompt, size_t n_prompt);
-
-/* Runs the model once for answers of one session, oldest first: a token or more for each that is past its prompt, and a
- * chunk of the shortest prompts, so that a long one holds nobody up. When the cache is full, idle sequences are
- * emptied; and then the newest answers wait, to be read in again later. Each answer is what it would be alone. */
-INGOT_API ingot_status ingot_answers_advance(ingot_answer *const *answers, size_t n_answers, ingot_error *err);
-
-/* The next token if one is waiting, and else INGOT_NO_TOKEN. It never runs the model. Take them all after each advance,
- * and then see whether the answer has finished. */
-INGOT_API uint32_t ingot_answer_take(ingot_answer *answer);
+/* Tests the device stage by stage. The first failure ends it, and its message says what to do. */
+INGOT_API ingot_status ingot_device_examine(const ingot_device_options *options, ingot_finding_handler *handle,
+                                            void *context, ingot_error *err);
 
 /* ---- Time ---- */
+
+/* The device's memory bandwidth: the maker's figure, or else a measurement that takes up to a second. */
+INGOT_API ingot_status ingot_session_bandwidth(const ingot_session *session, double *bytes_per_second,
+                                               ingot_error *err);
 
 /* Only the difference between two readings means anything. */
 typedef struct ingot_device_time {

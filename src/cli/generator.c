@@ -156,9 +156,10 @@ static ingot_status generate(struct generator *generator, const ingot_tokens *pr
         ingot_decoder_push(generator->decoder, prompt->ids[i], &unused);
     ingot_answer_options wanted = {
         .sampler = generator->sampler,
-        .total_tokens = total_tokens(options, prompt),
+        .max_tokens = options->n_predict > 0 ? (uint64_t)options->n_predict : 0,
         .ignore_end = options->ignore_eos,
         .drafts = options->drafts,
+        .reads_only = options->n_predict == 0,
     };
     ingot_answer *source;
     TRY(ingot_answer_open(ingot_session_sequence(generator->session, 0), prompt->ids, prompt->count, &wanted, &source,

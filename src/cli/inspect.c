@@ -29,8 +29,9 @@ static void print_model(const ingot_model *model)
     printf("cache             %" PRIu64 " bytes a token\n", info->cache_bytes_per_token);
     if (info->state_bytes)
         printf("recurrent state   %" PRIu64 " bytes\n", info->state_bytes);
-    printf("sampling          --temp %g --top-k %" PRIu32 " --top-p %g --min-p %g\n\n", info->sampling.temperature,
-           info->sampling.top_k, info->sampling.top_p, info->sampling.min_p);
+    const ingot_sampler_options *sampling = ingot_model_sampling(model);
+    printf("sampling          --temp %g --top-k %" PRIu32 " --top-p %g --min-p %g\n\n", sampling->temperature,
+           sampling->top_k, sampling->top_p, sampling->min_p);
 
     ingot_tensor_info tensor;
     for (size_t i = 0; ingot_model_tensor_at(model, i, &tensor); i++)

@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include <errno.h>
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -227,10 +228,11 @@ void options_print_help(const struct command *command)
 
 ingot_sampler_options options_sampling(const struct options *options, const ingot_model *model)
 {
-    const ingot_sampler_options *own = &ingot_model_describe(model)->sampling;
+    const ingot_sampler_options *own = ingot_model_sampling(model);
+    double top_p = options->top_p > 0 ? options->top_p : DBL_MIN; /* as in llama.cpp, 0 keeps only the likeliest */
     return (ingot_sampler_options){
         .top_k = options->top_k == NOT_GIVEN ? own->top_k : (uint32_t)options->top_k,
-        .top_p = options->top_p == NOT_GIVEN ? own->top_p : options->top_p,
+        .top_p = options->top_p == NOT_GIVEN ? own->top_p : top_p,
         .min_p = options->min_p == NOT_GIVEN ? own->min_p : options->min_p,
         .temperature = options->temperature == NOT_GIVEN ? own->temperature : options->temperature,
         .seed = (uint64_t)options->seed,

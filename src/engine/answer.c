@@ -86,7 +86,8 @@ ingot_status ingot_answer_open(ingot_sequence *sequence, const uint32_t *prompt,
         return FAIL(err, INGOT_BAD_ARGUMENT, "the prompt has no tokens");
     TRY(check_fits_context(n_prompt, context, err));
     uint32_t length = (uint32_t)n_prompt;
-    uint32_t limit = options->total_tokens ? (uint32_t)MAX(length, MIN(options->total_tokens, context)) : context;
+    uint64_t most = options->max_tokens ? options->max_tokens : UINT64_MAX;
+    uint32_t limit = options->reads_only ? length : length + (uint32_t)MIN(most, context - length);
 
     ingot_answer *opened = malloc(sizeof *opened + limit * sizeof *opened->text);
     if (!opened)

@@ -55,7 +55,7 @@ static ingot_status wrap(struct model *inner, ingot_model **model, ingot_error *
         return FAIL_NO_MEMORY(err);
     }
     **model = (ingot_model){.inner = inner, .info = model_summary(inner), .tokenizer = {inner->tokenizer}};
-    ingot_status status = sampling_defaults(inner, &(*model)->info.sampling, err);
+    ingot_status status = sampling_defaults(inner, &(*model)->sampling, err);
     if (status != INGOT_OK) {
         ingot_model_close(*model);
         *model = NULL;
@@ -98,6 +98,11 @@ const ingot_model_info *ingot_model_describe(const ingot_model *model)
     return &model->info;
 }
 
+const ingot_sampler_options *ingot_model_sampling(const ingot_model *model)
+{
+    return &model->sampling;
+}
+
 bool ingot_model_tensor_at(const ingot_model *model, size_t index, ingot_tensor_info *tensor)
 {
     if (index >= model->inner->n_tensors)
@@ -115,6 +120,7 @@ bool ingot_model_tensor_at(const ingot_model *model, size_t index, ingot_tensor_
 
 ingot_status ingot_model_tokenizer(const ingot_model *model, const ingot_tokenizer **tokenizer, ingot_error *err)
 {
+    *tokenizer = NULL;
     if (!model->tokenizer.inner)
         return FAIL(err, INGOT_UNSUPPORTED, "the model has no vocabulary, so it can neither read nor write text");
     *tokenizer = &model->tokenizer;

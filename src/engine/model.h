@@ -10,6 +10,7 @@ struct ingot_tokenizer {
 struct ingot_model {
     struct model *inner;
     ingot_model_info info;
+    ingot_sampler_options sampling;
     ingot_tokenizer tokenizer; /* borrowed from `inner` */
 };
 

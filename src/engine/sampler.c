@@ -115,6 +115,8 @@ static ingot_status start(ingot_sampler *sampler, uint32_t vocabulary, const ing
 {
     sampler->filters = (struct filters){*options, options->seed, vocabulary, kernels_for(NULL),
                                         malloc(vocabulary * sizeof(struct candidate))};
+    if (options->top_p == 0)
+        sampler->filters.options.top_p = 1;
     if (!sampler->filters.candidates)
         return FAIL_NO_MEMORY(err);
     if (options->n_biases > 0 || options->presence_penalty != 0 || options->frequency_penalty != 0) {

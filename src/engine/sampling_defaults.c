@@ -1,5 +1,8 @@
 #include "engine/sampling_defaults.h"
 
+#include <float.h>
+#include <math.h>
+
 #include "base/error.h"
 #include "format/settings.h"
 
@@ -35,6 +38,7 @@ ingot_status sampling_defaults(const struct model *model, ingot_sampler_options 
     else
         TRY(settings_whole(stated, keys->top_k, 0, INT32_MAX, &sampling->top_k, err));
     TRY(read_number(stated, keys->top_p, 1, &sampling->top_p, err));
+    sampling->top_p = fmax(sampling->top_p, DBL_MIN); /* a stated 0 keeps only the likeliest */
     TRY(read_number(stated, keys->min_p, 1, &sampling->min_p, err));
     TRY(read_number(stated, keys->temperature, MAX_TEMPERATURE, &sampling->temperature, err));
 

@@ -1,5 +1,6 @@
 /* The public face of chat templates. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "engine/model.h"
@@ -119,8 +120,9 @@ static ingot_status request_of(const ingot_message *messages, size_t n_messages,
     json_t *array = json_array();
     for (size_t i = 0; i < n_messages; i++) {
         json_error_t error = {.text = "out of memory"};
-        json_t *message = json_pack_ex(&error, 0, "{ss ss%}", "role", messages[i].role, "content",
-                                       messages[i].length ? messages[i].content : "", messages[i].length);
+        const char *content = messages[i].content ? messages[i].content : "";
+        size_t length = messages[i].length && messages[i].content ? messages[i].length : strlen(content);
+        json_t *message = json_pack_ex(&error, 0, "{ss ss%}", "role", messages[i].role, "content", content, length);
         if (json_array_append_new(array, message) != 0) {
             json_decref(array);
             return FAIL(err, INGOT_BAD_ARGUMENT, "chat request: messages[%zu]: %s", i, error.text);

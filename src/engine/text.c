@@ -9,7 +9,7 @@ struct ingot_decoder {
     const struct tokenizer *tokenizer;
     struct utf8_stream stream;
     bool has_started;
-    char text[]; /* room for what the longest piece can become */
+    char text[]; /* room for what the longest piece can become, and a NUL */
 };
 
 ingot_status ingot_tokenizer_open(const char *path, ingot_tokenizer **tokenizer, ingot_error *err)
@@ -73,7 +73,7 @@ ingot_status ingot_decoder_open(const ingot_tokenizer *tokenizer, ingot_decoder 
         tokenizer_piece(tokenizer->inner, token, &length);
         longest = MAX(longest, length);
     }
-    *decoder = calloc(1, sizeof **decoder + UTF8_STREAM_ROOM(longest));
+    *decoder = calloc(1, sizeof **decoder + UTF8_STREAM_ROOM(longest) + 1);
     if (!*decoder)
         return FAIL_NO_MEMORY(err);
     (*decoder)->tokenizer = tokenizer->inner;
@@ -93,6 +93,7 @@ const char *ingot_decoder_push(ingot_decoder *decoder, uint32_t token, size_t *l
         !decoder->has_started && piece_length > 0 && *piece == ' ' && tokenizer_prefixes_space(decoder->tokenizer);
     decoder->has_started |= piece_length > 0;
     *length = utf8_stream_push(&decoder->stream, piece + prefix, piece_length - prefix, decoder->text);
+    decoder->text[*length] = '\0';
     return decoder->text;
 }
 
@@ -100,5 +101,6 @@ const char *ingot_decoder_finish(ingot_decoder *decoder, size_t *length)
 {
     decoder->has_started = false;
     *length = utf8_stream_flush(&decoder->stream, decoder->text);
+    decoder->text[*length] = '\0';
     return decoder->text;
 }

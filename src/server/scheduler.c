@@ -135,9 +135,10 @@ static void admit_choice(struct scheduler *scheduler, struct choice *choice)
 {
     struct job *job = choice->job;
     const struct order *order = &job->order;
-    ingot_answer_options options = {choice->sampler,
-                                    order->n_prompt + (order->max_tokens < UINT32_MAX ? order->max_tokens : UINT32_MAX),
-                                    order->ignores_end, scheduler->options.drafts};
+    ingot_answer_options options = {.sampler = choice->sampler,
+                                    .max_tokens = order->max_tokens,
+                                    .ignore_end = order->ignores_end,
+                                    .drafts = scheduler->options.drafts};
     ingot_sequence *sequence = ingot_session_idle_sequence(scheduler->session, order->prompt, order->n_prompt);
     ingot_error err;
     if (ingot_answer_open(sequence, order->prompt, order->n_prompt, &options, &choice->answer, &err) != INGOT_OK) {

@@ -15,9 +15,10 @@ def shown(model):
 
 @pytest.fixture
 def stating(tiny, tmp_path):
+    for file in tiny("folder").path.iterdir():
+        (tmp_path / file.name).symlink_to(file)
+
     def folder(**settings):
-        for file in tiny("folder").path.iterdir():
-            (tmp_path / file.name).symlink_to(file)
         (tmp_path / "generation_config.json").write_text(json.dumps(settings))
         return tmp_path
 
@@ -57,6 +58,7 @@ def test_they_are_used_unless_a_flag_overrides_them(tiny, stating):
     silent, stated = tiny("folder").path, stating(temperature=5, top_k=3)
     assert tokens(stated) == tokens(silent, "--temp", 5, "--top-k", 3) != tokens(silent)
     assert tokens(stated, "--top-k", 0) == tokens(silent, "--temp", 5, "--top-k", 0) != tokens(stated)
+    assert tokens(stated, "--top-p", 0) == tokens(stated, "--temp", 0) == tokens(stating(temperature=5, top_p=0))
 
 
 @pytest.mark.parametrize(

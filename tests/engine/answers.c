@@ -65,7 +65,7 @@ static size_t check_turn(ingot_session *session, size_t *length, ingot_answer_op
     memcpy(expected, text, sizeof text);
     size_t n_prompt = *length, drawn = n_prompt, held = session->sequences->length;
     bool has_ended = false;
-    while (!has_ended && drawn < MIN(options.total_tokens, session->info.context)) {
+    while (!has_ended && drawn < MIN(n_prompt + options.max_tokens, session->info.context)) {
         script_continue(twin, expected, drawn, 1);
         has_ended = expected[drawn++] == SCRIPT_END && !options.ignore_end;
     }
@@ -99,7 +99,8 @@ static void drafts_change_nothing_in_a_chat(void **state)
         uint64_t random = seed;
         size_t accepted = 0;
         for (size_t length = PROMPT; length <= session->info.context; text[length++] = SCRIPT_END) {
-            ingot_answer_options options = {sampler, length + random_bits(&random) % 60, .ignore_end = seed % 5 == 0};
+            uint64_t most = random_bits(&random) % 60;
+            ingot_answer_options options = {sampler, most, .ignore_end = seed % 5 == 0, .reads_only = most == 0};
             accepted += check_turn(session, &length, options, twin);
         }
         assert_true(scripted.longest_draft <= scripted.info.exact_rows);

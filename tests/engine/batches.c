@@ -32,7 +32,7 @@ static void ask(ingot_session *session, struct client *client, size_t n_tokens, 
     client->sampler = scripted_sampler(sampling);
     client->twin = scripted_sampler(sampling);
     ingot_sequence *sequence = ingot_session_idle_sequence(session, client->text, client->length);
-    ingot_answer_options options = {client->sampler, client->length + n_tokens, .ignore_end = true};
+    ingot_answer_options options = {client->sampler, n_tokens, .ignore_end = true, .reads_only = n_tokens == 0};
     assert_ok(ingot_answer_open(sequence, client->text, client->length, &options, &client->answer, &err));
 }
 

@@ -163,7 +163,7 @@ static void the_start_of_a_long_chat_is_not_all_forgotten(void **state)
 static ingot_answer_info check_answer(ingot_session *session, size_t length, size_t count, ingot_sampler *greedy)
 {
     ingot_answer *answer;
-    ingot_answer_options options = {greedy, length + count, .ignore_end = true};
+    ingot_answer_options options = {greedy, count, .ignore_end = true};
     assert_ok(ingot_answer_open(session->sequences, texts[0], length, &options, &answer, &err));
     script_continue(greedy, texts[0], length, count);
     for (size_t i = 0; i < count; i++) {

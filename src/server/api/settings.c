@@ -47,6 +47,8 @@ static void read_sampling(const struct service *service, struct field body, ingo
     sampling->frequency_penalty = as_number(member(body, "frequency_penalty"), -2, 2, sampling->frequency_penalty);
     int64_t top_k = as_integer(member(body, "top_k"), UNSET, UINT32_MAX, sampling->top_k);
     sampling->top_k = top_k == UNSET ? 0 : top_k;
+    if (sampling->top_p == 0) /* to clients it keeps only the likeliest, and to the library all */
+        sampling->top_k = 1;
     int64_t seed = as_integer(member(body, "seed"), INT64_MIN, INT64_MAX, UNSET);
     sampling->seed = seed == UNSET ? random_bits() : (uint64_t)seed;
     read_biases(service, member(body, "logit_bias"), sampling);
