@@ -1,11 +1,10 @@
 #include "base/conveyor.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "base/error.h"
 #include "base/numeric.h"
+#include "base/thread.h"
 
 enum {
     MAX_THREADS = 16, /* more would only wait for the one that takes */
@@ -73,19 +72,6 @@ static ingot_status take_all(struct belt *belt, ingot_error *err)
     return status;
 }
 
-/* Returns how many started; the caller can do without any. The program's signals are left to its own threads. */
-static uint32_t start_makers(struct belt *belt, pthread_t *makers, uint32_t wanted)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    uint32_t started = 0;
-    while (started < wanted && pthread_create(&makers[started], NULL, make_all, belt) == 0)
-        started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 ingot_status conveyor_run(const struct conveyor *conveyor, uint32_t threads, ingot_error *err)
 {
     threads = MAX(MIN(threads, MAX_THREADS), 1);
@@ -101,7 +87,9 @@ ingot_status conveyor_run(const struct conveyor *conveyor, uint32_t threads, ing
     if (!(belt.slots = aligned_alloc(SLOT_ALIGNMENT, belt.n_slots * belt.stride)))
         return FAIL_NO_MEMORY(err);
     pthread_t makers[MAX_THREADS];
-    uint32_t started = start_makers(&belt, makers, threads - 1);
+    uint32_t started = 0; /* the caller can do without any */
+    while (started < threads - 1 && thread_create(&makers[started], make_all, &belt) == 0)
+        started++;
     ingot_status status = take_all(&belt, err);
     while (started > 0)
         pthread_join(makers[--started], NULL);

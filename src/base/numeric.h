@@ -9,6 +9,8 @@
 #define DIV_UP(n, unit) (((n) + (unit)-1) / (unit))
 #define ROUND_UP(n, unit) (DIV_UP(n, unit) * (unit))
 
+enum { KIBIBYTE = 1 << 10, MEBIBYTE = 1 << 20 };
+
 static inline uint32_t bits_of_float(float value)
 {
     union {

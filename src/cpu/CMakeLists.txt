@@ -1,6 +1,6 @@
-target_sources(ingot_objects PRIVATE activations.c attention.c backend.c bandwidth.c experts.c kv_cache.c machine.c
-                                     matmul.c panels.c pool.c program.c recurrent.c ref.c ref_ops.c region.c rows.c
-                                     stages.c states.c weights.c kernels/choice.c)
+target_sources(ingot_objects PRIVATE activations.c attention.c backend.c bandwidth.c experts.c kv_cache.c matmul.c
+                                     panels.c pool.c program.c recurrent.c ref.c ref_ops.c region.c rows.c stages.c
+                                     states.c weights.c kernels/choice.c)
 
 # Only these files are built for newer processors, and choice.c asks the processor before any of them runs.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -5,19 +5,6 @@
 
 #include "base/error.h"
 
-static bool crosses_head(const struct plan *plan, int buffer)
-{
-    for (uint32_t i = plan->first_head_op; i < plan->n_ops; i++) {
-        const struct op *op = &plan->ops[i];
-        for (uint32_t j = 0; j < op_inputs(op->kind); j++)
-            if (op->in[j] == buffer)
-                return true;
-        if (op->out == buffer)
-            return false;
-    }
-    return buffer == plan->logits;
-}
-
 ingot_status activations_create(struct activations *activations, const struct plan *plan, uint32_t max_rows,
                                 ingot_error *err)
 {
@@ -30,7 +17,7 @@ ingot_status activations_create(struct activations *activations, const struct pl
         struct host_buffer *buffer = &activations->buffers[i];
         buffer->stride =
             spread_stride(ROUND_UP((size_t)plan->buffers[i].width, ROW_PADDING) * sizeof(float)) / sizeof(float);
-        buffer->crosses_head = crosses_head(plan, (int)i);
+        buffer->crosses_head = plan_needs_buffer(plan, (int)i, plan->first_head_op);
         TRY(region_reserve(&buffer->memory, max_rows, buffer->stride * sizeof(float), "activations", err));
     }
     return INGOT_OK;

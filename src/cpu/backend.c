@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "cpu/cpu.h"
-#include "cpu/machine.h"
 #include "cpu/program.h"
 
 /* Enough to hide the reading of weights. Only a mixture gains from more, since each expert gets few of the rows. */
@@ -50,14 +50,6 @@ static ingot_status cpu_open(const struct device_options *options, struct device
     *cpu = (struct cpu_device){{&cpu_backend, info}, pool, {.kernels = kernels}};
     *device = &cpu->device;
     return INGOT_OK;
-}
-
-static bool plan_has_experts(const struct plan *plan)
-{
-    for (uint32_t i = 0; i < plan->n_ops; i++)
-        if (plan->ops[i].routing)
-            return true;
-    return false;
 }
 
 static ingot_status cpu_load(struct device *device, const struct plan *plan, const struct capacity *capacity,

@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/machine.h"
 #include "cpu/cpu.h"
 #include "cpu/kernels/kernels.h"
-#include "cpu/machine.h"
 #include "cpu/pool.h"
 
 enum {

@@ -22,7 +22,7 @@ ingot_status picks_create(struct program *program, const struct plan *plan, uint
     struct picks *picks = &program->picks;
     size_t experts = 1, count = 1, inputs = 0, outputs = 0;
     for (const struct op *op = plan->ops; op < plan->ops + plan->n_ops; op++) {
-        if (!has_experts(op))
+        if (!op_uses_experts(op))
             continue;
         experts = MAX(experts, op->routing->experts);
         count = MAX(count, (size_t)rows * op->routing->used);

@@ -13,11 +13,6 @@ extern const struct work gather_work;  /* then each pick's input to its place */
 extern const struct work experts_work; /* then the products */
 extern const struct work mix_work;     /* last, from experts: each row's products, by their shares */
 
-static inline bool has_experts(const struct op *op)
-{
-    return op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS;
-}
-
 /* Each expert is padded to whole strips. */
 static inline uint32_t expert_strips(const struct op *op)
 {

@@ -1,13 +1,12 @@
 #include "cpu/pool.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/numeric.h"
-#include "cpu/machine.h"
+#include "base/thread.h"
 
 enum {
     MAX_THREADS = 1024,
@@ -27,8 +26,7 @@ struct pool {
     pthread_mutex_t lock;
     pthread_cond_t woken;
     struct worker {
-        /* The first of its run that nobody has taken, among all tasks ever. It is stale while it lies before that run.
-         */
+        /* Among all tasks ever, the first of its run that nobody has taken; stale while it lies before that run. */
         alignas(CACHE_LINE) atomic_uint_fast64_t next;
         struct pool *pool;
         pthread_t handle; /* not of the first, which is the caller */
@@ -159,20 +157,15 @@ void pool_run(struct pool *pool, const struct phase *phases, uint32_t n_phases)
     await(pool, &pool->left, pool->n_threads - 1);
 }
 
-/* Workers start with every signal blocked, so that the program's handlers run on the program's own threads. */
 static int start_workers(struct pool *pool, uint32_t threads)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     int failure = 0;
     while (!failure && pool->n_threads < threads) {
         struct worker *worker = &pool->workers[pool->n_threads];
         worker->pool = pool;
-        failure = pthread_create(&worker->handle, NULL, serve, worker);
+        failure = thread_create(&worker->handle, serve, worker);
         pool->n_threads += !failure;
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
 }
 

@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/machine.h"
 #include "cpu/cpu.h"
-#include "cpu/machine.h"
 #include "cpu/ref_ops.h"
 
 struct ref_device {

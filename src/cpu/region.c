@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/numeric.h"
 
 ingot_status region_reserve(struct region *region, size_t count, size_t size, const char *purpose, ingot_error *err)
 {
@@ -14,7 +15,7 @@ ingot_status region_reserve(struct region *region, size_t count, size_t size, co
     }
     if (data == MAP_FAILED)
         return FAIL(err, INGOT_NO_MEMORY, "out of memory: cannot reserve %.1f MiB for %s",
-                    (double)count * (double)size / (1 << 20), purpose);
+                    (double)count * (double)size / MEBIBYTE, purpose);
     *region = (struct region){data, bytes};
     return INGOT_OK;
 }

@@ -68,7 +68,7 @@ static void prepare(struct writer *writer, const struct op *op)
         add_stage(writer, &prepare_work, op, op->in[0]);
         writer->prepared[form] = op->in[0];
     }
-    if (has_experts(op))
+    if (op_uses_experts(op))
         prepare_experts(writer, op);
 }
 

@@ -10,12 +10,12 @@ enum { RELEASES = 32, LEAST_RELEASE_BYTES = 4 << 20 }; /* each walks the files' 
 /* Of each of an op's matrices, which is padded to whole strips. */
 static uint32_t outputs_of(const struct op *op)
 {
-    return has_experts(op) ? expert_outputs(op) : op->weight->rows;
+    return op_uses_experts(op) ? expert_outputs(op) : op->weight->rows;
 }
 
 static uint32_t strips_of(const struct op *op)
 {
-    if (op->kind != OP_MATMUL && !has_experts(op))
+    if (op->kind != OP_MATMUL && !op_uses_experts(op))
         return 0;
     return op->weight->rows / outputs_of(op) * DIV_UP(outputs_of(op), STRIP);
 }

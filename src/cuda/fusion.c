@@ -12,35 +12,9 @@ static struct fusion *fusion_of(struct part part, const struct op *op)
     return &part.fusions[op - part.plan->ops];
 }
 
-static bool reads(const struct op *op, int buffer)
-{
-    for (uint32_t i = 0; i < op_inputs(op->kind); i++)
-        if (op->in[i] == buffer)
-            return true;
-    return false;
-}
-
-static bool writes(const struct op *op, int buffer)
-{
-    return op->kind != OP_CACHE_APPEND && op->out == buffer;
-}
-
 bool op_touches(const struct op *op, int buffer)
 {
-    return reads(op, buffer) || writes(op, buffer);
-}
-
-bool is_live(const struct plan *plan, int buffer, uint32_t index)
-{
-    for (const struct op *op = plan->ops + index; op < plan->ops + plan->n_ops; op++)
-        if (op_touches(op, buffer))
-            return reads(op, buffer);
-    return buffer == plan->logits;
-}
-
-static bool uses_experts(const struct op *op)
-{
-    return op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS;
+    return op_reads(op, buffer) || op_writes(op, buffer);
 }
 
 uint32_t head_start(const struct plan *plan)
@@ -48,7 +22,7 @@ uint32_t head_start(const struct plan *plan)
     uint32_t start = plan->first_head_op;
     for (uint32_t i = start; i < plan->n_ops; i++) {
         uint32_t route = i;
-        while (uses_experts(&plan->ops[i]) && !writes(&plan->ops[--route], plan->ops[i].in[1]))
+        while (op_uses_experts(&plan->ops[i]) && !op_writes(&plan->ops[--route], plan->ops[i].in[1]))
             continue;
         start = route < start ? i + 1 : start;
     }
@@ -98,15 +72,15 @@ static bool can_be_source(const struct plan *plan, const struct op *op, const st
 static void defer(struct part part, const struct op *op)
 {
     const struct op *end = op + 1;
-    for (; is_live(part.plan, op->out, end - part.plan->ops); end++) {
-        if (end == part.end || (reads(end, op->out) && !can_be_source(part.plan, op, end)))
+    for (; plan_needs_buffer(part.plan, op->out, end - part.plan->ops); end++) {
+        if (end == part.end || (op_reads(end, op->out) && !can_be_source(part.plan, op, end)))
             return;
-        if (end->kind != OP_CACHE_APPEND && reads(op, end->out))
+        if (end->kind != OP_CACHE_APPEND && op_reads(op, end->out))
             return;
     }
     absorb(part, op);
     for (const struct op *reader = op + 1; reader < end; reader++)
-        if (reads(reader, op->out))
+        if (op_reads(reader, op->out))
             fusion_of(part, reader)->source = op;
 }
 
@@ -115,10 +89,10 @@ static void fuse_results(struct part part, const struct op *op)
     struct fusion *fusion = fusion_of(part, op);
     fusion->bias = absorb(part, neighbour(part, op, 1, op->out, OP_BIAS));
     const struct op *add = op + 1 + (op + 1 == fusion->bias);
-    if (add == part.end || add->kind != OP_ADD || !reads(add, op->out) || add->in[0] == add->in[1])
+    if (add == part.end || add->kind != OP_ADD || !op_reads(add, op->out) || add->in[0] == add->in[1])
         return;
-    bool is_needed = add->out != op->out && is_live(part.plan, op->out, add + 1 - part.plan->ops);
-    bool spoils_input = reads(op, add->out) || (fusion->source && reads(fusion->source, add->out));
+    bool is_needed = add->out != op->out && plan_needs_buffer(part.plan, op->out, add + 1 - part.plan->ops);
+    bool spoils_input = op_reads(op, add->out) || (fusion->source && op_reads(fusion->source, add->out));
     if (!is_needed && !spoils_input)
         fusion->add = absorb(part, add);
 }

@@ -14,9 +14,6 @@ struct fusion {
 /* Where the head starts: as the plan says, or later if that would part a route from its experts. */
 uint32_t head_start(const struct plan *plan);
 
-/* Whether a buffer's values just before op `index` are still to be read, or returned. */
-bool is_live(const struct plan *plan, int buffer, uint32_t index);
-
 bool op_touches(const struct op *op, int buffer);
 
 /* `fusions` starts zeroed. Nothing is fused across the start of the head. */

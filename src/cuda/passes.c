@@ -135,7 +135,7 @@ static ingot_status fetch_results(struct run *run, uint32_t count, ingot_error *
 {
     const struct storage *storage = run->passes->storage;
     if (run->left.top_k == 0) {
-        size_t values = (size_t)count * storage->plan->buffers[storage->plan->logits].width;
+        size_t values = (size_t)count * plan_logits_width(storage->plan);
         TRY(gpu_read(run->gpu, run->left.logits, storage->buffers[storage->plan->logits], values * sizeof(float), err));
         run->left.logits += values;
         return INGOT_OK;

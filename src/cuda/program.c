@@ -236,7 +236,7 @@ static const uint64_t *write_head(struct writer *writer, uint32_t start)
 {
     const struct plan *plan = writer->plan;
     for (int buffer = 0; buffer < (int)plan->n_buffers; buffer++)
-        if (is_live(plan, buffer, start))
+        if (plan_needs_buffer(plan, buffer, start))
             add(writer, (struct stage){STAGE_GATHER, plan->n_ops, .result = result_in(writer, buffer)});
     write_ops(writer, start, plan->n_ops);
 

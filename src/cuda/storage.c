@@ -79,7 +79,7 @@ static void take_scratch(struct storage *storage, const struct capacity *capacit
         }
     }
     size_t narrow_rows = MIN(MIN(capacity->rows, NARROW_ROWS), (size_t)capacity->sequences * EXACT_ROWS);
-    size_t first_kept = DIV_UP(plan->buffers[plan->logits].width, SIFTED_KEYS) * MOST_TOP_K;
+    size_t first_kept = DIV_UP(plan_logits_width(plan), SIFTED_KEYS) * MOST_TOP_K;
     storage->rounded = storage_take(storage, ROUND_UP(capacity->rows, WIDE_TILE_ROWS) * inputs * sizeof(uint16_t));
     for (size_t i = 0; i < EXPANDED_COPIES; i++)
         storage->expanded[i] = storage_take(storage, expanded * sizeof(uint16_t));

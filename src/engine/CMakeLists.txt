@@ -1,3 +1,4 @@
-target_sources(ingot_objects PRIVATE answer.c block_pool.c device.c draft_cost.c draw.c history.c lookup.c model.c profile.c
-                                     batch.c filters.c grammar.c reuse.c sampler.c sampling_defaults.c
-                                     sequence.c session.c shares.c step.c template.c text.c version.c)
+target_sources(ingot_objects PRIVATE answer.c batch.c block_pool.c capacity.c device.c draft_cost.c draw.c filters.c
+                                     grammar.c history.c lookup.c model.c profile.c reuse.c sampler.c
+                                     sampling_defaults.c sequence.c session.c shares.c step.c template.c text.c
+                                     version.c)

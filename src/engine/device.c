@@ -4,11 +4,10 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "cpu/cpu.h"
-#include "cpu/machine.h"
 #include "cuda/cuda.h"
 #include "engine/model.h"
-#include "tensix/driver/kmd.h"
 #include "tensix/tensix.h"
 
 static const struct device_kind {
@@ -115,8 +114,12 @@ ingot_status ingot_device_check_name(const char *name, ingot_error *err)
 
 const char *ingot_device_passed_over(const char *name)
 {
-    struct kmd card;
-    return is_auto(name) && kmd_find(NULL, &card, NULL) == INGOT_OK ? tt_backend.name : NULL;
+    return is_auto(name) && tensix_has_card() ? tt_backend.name : NULL;
+}
+
+const ingot_program *ingot_program_at(size_t index)
+{
+    return index == 0 ? &resident_program : NULL;
 }
 
 ingot_status ingot_device_probe(const ingot_device_options *options, ingot_device_info *info, ingot_error *err)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
-#include "cpu/machine.h"
+#include "base/machine.h"
 #include "engine/sampling_defaults.h"
 #include "engine/traffic.h"
 #include "model/quantise.h"
@@ -30,7 +30,7 @@ ingot_model_info model_summary(const struct model *model)
     ingot_model_info info = {
         .architecture = model->architecture,
         .format = model->format,
-        .vocabulary = plan->buffers[plan->logits].width,
+        .vocabulary = plan_logits_width(plan),
         .trained_context = model->trained_context,
         .attention_layers = plan->n_caches,
         .weight_bytes_per_step = weight_bytes_per_step(plan),

@@ -67,7 +67,7 @@ void unembed(struct builder *builder, int normed)
         project(builder, "logits", builder->config->vocabulary, normed, is_tied ? ROLE_EMBEDDING : ROLE_OUTPUT);
 }
 
-void add_attention(struct builder *builder, int residual, int normed, struct attention kind)
+void add_attention(struct builder *builder, int residual, int normed, struct attention_kind kind)
 {
     const struct config *config = builder->config;
     uint32_t size = config->head_size, width = config->heads * size, kv_width = config->kv_heads * size;

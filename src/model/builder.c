@@ -32,7 +32,7 @@ int buffer_named(struct builder *builder, const char *name, uint32_t width)
     for (uint32_t i = 0; i < plan->n_buffers; i++)
         if (strcmp(plan->buffers[i].name, name) == 0)
             return (int)i;
-    struct buffer buffer = {name, width};
+    struct plan_buffer buffer = {name, width};
     plan->buffers = appended(builder, plan->buffers, &plan->n_buffers, &buffer, sizeof buffer);
     return (int)plan->n_buffers - 1;
 }

@@ -8,7 +8,7 @@ void write_llama(struct builder *builder)
     int residual = embed(builder);
     while (next_layer(builder)) {
         int normed = normalise(builder, residual, ROLE_MIXER_NORM);
-        add_attention(builder, residual, normed, (struct attention){0});
+        add_attention(builder, residual, normed, (struct attention_kind){0});
 
         normed = normalise(builder, residual, ROLE_FEED_FORWARD_NORM);
         add_feed_forward(builder, residual, normed);

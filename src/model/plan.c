@@ -37,6 +37,19 @@ uint32_t op_inputs(enum op_kind kind)
     return op_traits[kind].inputs;
 }
 
+bool op_reads(const struct op *op, int buffer)
+{
+    for (uint32_t i = 0; i < op_inputs(op->kind); i++)
+        if (op->in[i] == buffer)
+            return true;
+    return false;
+}
+
+bool op_writes(const struct op *op, int buffer)
+{
+    return op_traits[op->kind].writes && op->out == buffer;
+}
+
 uint64_t op_state_values(const struct op *op)
 {
     const struct delta_rule *rule = op->delta_rule;
@@ -44,6 +57,24 @@ uint64_t op_state_values(const struct op *op)
         return (uint64_t)rule->value_heads * rule->key_size * rule->value_size;
     return op->kind == OP_CONVOLUTION ? (uint64_t)(op->weight->rows - 1) * op->weight->columns : 0;
 }
+
+bool plan_has_experts(const struct plan *plan)
+{
+    for (uint32_t i = 0; i < plan->n_ops; i++)
+        if (plan->ops[i].routing)
+            return true;
+    return false;
+}
+
+bool plan_needs_buffer(const struct plan *plan, int buffer, uint32_t index)
+{
+    for (const struct op *op = plan->ops + index; op < plan->ops + plan->n_ops; op++)
+        if (op_reads(op, buffer) || op_writes(op, buffer))
+            return op_reads(op, buffer);
+    return buffer == plan->logits;
+}
+
+/* ---- Checking ---- */
 
 static bool is_buffer(const struct plan *plan, int buffer)
 {
@@ -104,7 +135,7 @@ static bool experts_agree(const struct plan *plan, const struct op *op)
 static bool has_its_route(const struct plan *plan, const struct op *op)
 {
     const struct op *writer = op - 1;
-    while (writer > plan->ops && !(op_traits[writer->kind].writes && writer->out == op->in[1]))
+    while (writer > plan->ops && !op_writes(writer, op->in[1]))
         writer--;
     return writer->kind == OP_ROUTE && writer->routing == op->routing;
 }

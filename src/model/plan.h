@@ -6,7 +6,7 @@
 #include "ingot.h"
 
 /* A buffer is fp32 [rows of the step][width], and holds nothing between steps. */
-struct buffer {
+struct plan_buffer {
     const char *name;
     uint32_t width;
 };
@@ -85,7 +85,7 @@ struct op {
 
 struct plan {
     struct op *ops;
-    struct buffer *buffers;
+    struct plan_buffer *buffers;
     struct cache *caches;
     uint32_t n_ops, n_buffers, n_caches;
     uint32_t first_head_op; /* ops from here on touch no cache or state, and matter only to rows that want logits */
@@ -98,10 +98,27 @@ struct plan {
 
 const char *op_name(enum op_kind kind);
 uint32_t op_inputs(enum op_kind kind);
+bool op_reads(const struct op *op, int buffer);
+bool op_writes(const struct op *op, int buffer);
+
+static inline bool op_uses_experts(const struct op *op)
+{
+    return op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS;
+}
 
 /* How many fp32 numbers an op carries from one position of a sequence to the next: a convolution's last taps - 1 rows
  * of input, or the delta rule's S. They are zero before the first position. */
 uint64_t op_state_values(const struct op *op);
+
+static inline uint32_t plan_logits_width(const struct plan *plan)
+{
+    return plan->buffers[plan->logits].width;
+}
+
+bool plan_has_experts(const struct plan *plan);
+
+/* Whether a buffer's values just before op `index` are still to be read, or returned. */
+bool plan_needs_buffer(const struct plan *plan, int buffer, uint32_t index);
 
 /* Checks that every op's shapes agree and that no buffer is read before it is written. Back ends then trust it. */
 ingot_status plan_check(const struct plan *plan, ingot_error *err);

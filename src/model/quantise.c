@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "format/tensor_table.h"
 
-enum { SLICES = 64 /* of each matrix, for threads to share */, VALUES_AT_ONCE = 1024, MEBIBYTE = 1 << 20 };
+enum { SLICES = 64 /* of each matrix, for threads to share */, VALUES_AT_ONCE = 1024 };
 
 ingot_status quantised_type_named(const char *name, enum weight_type *type, ingot_error *err)
 {
@@ -44,7 +44,7 @@ static bool is_to_be_quantised(const struct plan *plan, const struct op *op)
         return false;
     if (op->kind == OP_MATMUL)
         return !steers(plan, op);
-    return op->kind == OP_EMBED || op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS;
+    return op->kind == OP_EMBED || op_uses_experts(op);
 }
 
 /* Each of the plan's weights, once: the embedding may be the output matrix too. */

@@ -8,7 +8,7 @@ void write_qwen3(struct builder *builder)
     int residual = embed(builder);
     while (next_layer(builder)) {
         int normed = normalise(builder, residual, ROLE_MIXER_NORM);
-        add_attention(builder, residual, normed, (struct attention){.normalises_heads = true});
+        add_attention(builder, residual, normed, (struct attention_kind){.normalises_heads = true});
 
         normed = normalise(builder, residual, ROLE_FEED_FORWARD_NORM);
         if (builder->config->routing && has_weight(builder, ROLE_ROUTER))

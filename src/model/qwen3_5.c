@@ -11,7 +11,8 @@ void write_qwen3_5(struct builder *builder)
         if (has_weight(builder, ROLE_CONVOLUTION))
             add_delta_net(builder, residual, normed);
         else
-            add_attention(builder, residual, normed, (struct attention){.normalises_heads = true, .is_gated = true});
+            add_attention(builder, residual, normed,
+                          (struct attention_kind){.normalises_heads = true, .is_gated = true});
 
         normed = normalise(builder, residual, ROLE_POST_MIXER_NORM);
         if (builder->config->routing)

@@ -86,7 +86,7 @@ static bool stays_on_roster(const struct plan *plan, uint32_t index)
     return route != plan->logits;
 }
 
-static ingot_status check_op(const struct plan *plan, uint32_t index, ingot_error *err)
+static ingot_status check_op_bounds(const struct plan *plan, uint32_t index, ingot_error *err)
 {
     const struct op *op = &plan->ops[index];
     switch (op->kind) {
@@ -124,7 +124,7 @@ ingot_status check_bounds(const struct plan *plan, ingot_error *err)
                         MAX_HEAD_TILES * TILE_SIDE, size);
     }
     for (uint32_t i = 0; i < plan->n_ops; i++)
-        TRY(check_op(plan, i, err));
+        TRY(check_op_bounds(plan, i, err));
     if (plan->n_ops >= UINT16_MAX / MAX_TASKS_PER_OP - 1)
         return FAIL(err, INGOT_UNSUPPORTED, "a plan of %u ops has more phases than Tensix counts", plan->n_ops);
     return INGOT_OK;

@@ -60,7 +60,7 @@ static int add_op(struct check *check, uint32_t width, struct op op)
     uint32_t index = check->plan.n_ops++;
     op.out = op.kind == OP_CACHE_APPEND ? NO_BUFFER : (int)index;
     check->ops[index] = op;
-    check->buffers[index] = (struct buffer){op_name(op.kind), width};
+    check->buffers[index] = (struct plan_buffer){op_name(op.kind), width};
     check->plan.n_buffers = check->plan.first_head_op = check->plan.n_ops;
     check->plan.logits = op.out;
     return op.out;
@@ -332,16 +332,11 @@ bool check_op(struct check *check, uint32_t index)
 
 /* ---- Running ---- */
 
-static uint32_t result_width(const struct check *check)
-{
-    return check->buffers[check->plan.logits].width;
-}
-
 ingot_status check_load(struct check *check, struct device *device, ingot_error *err)
 {
     static const struct capacity capacity = {CHECK_ROWS, .sequences = 1, .context = BLOCK_POSITIONS, .blocks = 1,
                                              .slots = 1};
-    check->results = allocate(check, result_width(check), CHECK_ROWS * sizeof *check->results);
+    check->results = allocate(check, plan_logits_width(&check->plan), CHECK_ROWS * sizeof *check->results);
     if (check->out_of_memory)
         return FAIL_NO_MEMORY(err);
     TRY(plan_check(&check->plan, err));
@@ -366,7 +361,7 @@ ingot_status check_compare(const struct check *check, double *error, ingot_error
     *error = 0;
     const float *result = check->results;
     for (uint32_t row = 0; row < CHECK_ROWS; row++) {
-        for (uint32_t column = 0; column < result_width(check); column++, result++) {
+        for (uint32_t column = 0; column < plan_logits_width(&check->plan); column++, result++) {
             double answer = check->answers[row][column % CHECK_PERIOD];
             double share = fabs(*result - answer) / largest;
             if (!(share <= check->tolerance))

@@ -15,7 +15,7 @@ struct check {
 
     float *results; /* [CHECK_ROWS][width of the logits] */
     struct op ops[CHECK_OPS];
-    struct buffer buffers[CHECK_OPS];
+    struct plan_buffer buffers[CHECK_OPS];
     struct tensor weights[CHECK_OPS];
     struct cache cache;
     struct rope rope;

@@ -5,7 +5,7 @@
 
 static inline bool is_product(const struct op *op)
 {
-    return op->kind == OP_MATMUL || op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS;
+    return op->kind == OP_MATMUL || op_uses_experts(op);
 }
 
 /* Two products to the experts of one route, their SwiGLU, and its product back from those experts. */

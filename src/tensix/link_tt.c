@@ -8,6 +8,7 @@
 #include "tensix/driver/mmio.h"
 #include "tensix/driver/power.h"
 #include "tensix/driver/system.h"
+#include "tensix/tensix.h"
 
 #define PATIENCE_SECONDS 2.0
 #define SECONDS_PER_PAUSE 2e-6
@@ -181,6 +182,12 @@ ingot_status link_on_kmd(struct kmd *kmd, struct link **link, ingot_error *err)
     else
         close_link(&tt->link);
     return status;
+}
+
+bool tensix_has_card(void)
+{
+    struct kmd kmd;
+    return kmd_find(NULL, &kmd, NULL) == INGOT_OK;
 }
 
 static ingot_status attach(const char *number, struct kmd *kmd, struct link **link, ingot_error *err)

@@ -17,11 +17,6 @@ static const struct processor {
     [PROCESSOR_FETCHER] = {1U << 18, 0xFFB12238U},
 };
 
-const ingot_program *ingot_program_at(size_t index)
-{
-    return index == 0 ? &resident_program : NULL;
-}
-
 static uint32_t reset_bits_except(uint32_t running_mask)
 {
     uint32_t bits = 0;

@@ -3,9 +3,6 @@
 
 #include "tensix/card.h"
 
-/* The one program that serves every op. Its table is generated from the kernels' ELF files at build time. */
-extern const ingot_program resident_program;
-
 /* Holds every processor of every core in reset. */
 void cores_stop(struct card *card);
 

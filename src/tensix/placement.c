@@ -7,16 +7,15 @@
 #include "tensix/protocol/ops.h"
 
 enum {
-    KIB = 1 << 10,
     TILE_RING_BYTES = 2 * MOST_QUERY_BYTES,
-    EXPERT_RING_BYTES = 64 * KIB,
-    RESULT_RING_BYTES = 32 * KIB,
-    LEAST_BULK_RING_BYTES = 96 * KIB,
+    EXPERT_RING_BYTES = 64 * KIBIBYTE,
+    RESULT_RING_BYTES = 32 * KIBIBYTE,
+    LEAST_BULK_RING_BYTES = 96 * KIBIBYTE,
 
     /* What the rings aim for. */
-    NARROW_BULK_RING_BYTES = 144 * KIB,   /* an input of 4,096 columns, to be read again for each output tile */
-    NARROW_WEIGHT_RING_BYTES = 320 * KIB, /* the rest keeps weights for good */
-    WIDE_BULK_RING_BYTES = 544 * KIB,     /* the same, for a team's rows */
+    NARROW_BULK_RING_BYTES = 144 * KIBIBYTE,   /* an input of 4,096 columns, to be read again for each output tile */
+    NARROW_WEIGHT_RING_BYTES = 320 * KIBIBYTE, /* the rest keeps weights for good */
+    WIDE_BULK_RING_BYTES = 544 * KIBIBYTE,     /* the same, for a team's rows */
 };
 
 struct placer {
@@ -28,14 +27,6 @@ struct placer {
     uint32_t wide_strips; /* the most in a team's tile */
     uint64_t end;         /* of the L1 that both modes leave alone */
 };
-
-static bool has_experts(const struct plan *plan)
-{
-    for (uint32_t i = 0; i < plan->n_ops; i++)
-        if (plan->ops[i].routing)
-            return true;
-    return false;
-}
 
 /* ---- L1 ---- */
 
@@ -99,8 +90,9 @@ static uint64_t cut_mode_l1(struct placer *p, enum mode mode)
     const struct schedule *schedule = &p->placement->schedules[mode];
     uint64_t end = p->end;
     layout->values = take(&end, schedule->l1_bytes);
-    layout->roster = take(&end, has_experts(p->plan) ? sizeof(struct roster) : 0);
-    layout->rings[RING_EXPERTS] = take(&end, has_experts(p->plan) ? MAX(EXPERT_RING_BYTES, least_weight_bytes(p)) : 0);
+    layout->roster = take(&end, plan_has_experts(p->plan) ? sizeof(struct roster) : 0);
+    layout->rings[RING_EXPERTS] =
+        take(&end, plan_has_experts(p->plan) ? MAX(EXPERT_RING_BYTES, least_weight_bytes(p)) : 0);
     layout->rings[RING_TILES] = take(&end, TILE_RING_BYTES);
     uint32_t expanded = mode == WIDE ? EXPANDED_RING_BYTES : 0;
     uint64_t besides_bulk = end + RESULT_RING_BYTES + (uint64_t)EXPANDERS * expanded + least_weight_bytes(p);
@@ -188,14 +180,15 @@ static void describe_card(struct placer *p)
 
 static void cut_host_memory(struct placer *p)
 {
-    uint32_t bytes = results_room(&p->common.crews[NARROW], p->plan->buffers[p->plan->logits].width);
+    uint32_t bytes = results_room(&p->common.crews[NARROW], plan_logits_width(p->plan));
     p->common.results = (struct region){ROUND_UP(HOST_RECORD + p->common.record.bytes, HOST_RECORD), bytes};
 }
 
 static ingot_status schedule_modes(struct placer *p, ingot_error *err)
 {
     struct placement *placement = p->placement;
-    bool may_be_wide = p->capacity->rows > TILE_SIDE && placement->n_cores == p->grid->n_cores && !has_experts(p->plan);
+    bool may_be_wide =
+        p->capacity->rows > TILE_SIDE && placement->n_cores == p->grid->n_cores && !plan_has_experts(p->plan);
     for (enum mode mode = 0; mode <= (may_be_wide ? WIDE : NARROW); mode++) {
         TRY(schedule_plan(p->plan, &placement->storage, &p->common, mode, &placement->schedules[mode], err));
         /* It goes to the card in whole words. */
@@ -238,7 +231,7 @@ ingot_status place_plan(const struct plan *plan, const struct capacity *capacity
     uint64_t needed = cut_mode_l1(&p, NARROW);
     if (needed > L1_BYTES)
         return FAIL(err, INGOT_NO_MEMORY, "this model and context need %llu KiB of each core's L1, which has %d",
-                    (unsigned long long)DIV_UP(needed, KIB), L1_BYTES / KIB);
+                    (unsigned long long)DIV_UP(needed, KIBIBYTE), L1_BYTES / KIBIBYTE);
     TRY(fit_wide_mode(&p, err));
     cut_host_memory(&p);
     for (uint32_t core = 0; core < cores_used; core++)

@@ -18,7 +18,7 @@ struct placement {
     uint32_t n_cores;
 };
 
-/* The plan has passed check_schedulable. Uses the grid's first `cores_used`. Free the placement also on failure. */
+/* The plan has passed check_bounds. Uses the grid's first `cores_used`. Free the placement also on failure. */
 ingot_status place_plan(const struct plan *plan, const struct capacity *capacity, const struct grid *grid,
                         uint32_t cores_used, const struct encoding *encodings, struct placement *placement,
                         ingot_error *err);

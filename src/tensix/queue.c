@@ -10,16 +10,16 @@ _Static_assert((int)BLOCK_POSITIONS == (int)CACHE_BLOCK_POSITIONS, "the kernels 
 
 /* ---- A task's descriptor, which is the same on every core but for attention's ---- */
 
-static struct value value_of(const struct queue_source *source, const struct slot *slot)
+static struct value value_of(const struct queue_source *source, const struct variable *variable)
 {
-    struct value value = slot->value;
+    struct value value = variable->value;
     value.address += source->values;
     return value;
 }
 
-static struct value value_if_any(const struct queue_source *source, const struct slot *slot)
+static struct value value_if_any(const struct queue_source *source, const struct variable *variable)
 {
-    return slot ? value_of(source, slot) : (struct value){0};
+    return variable ? value_of(source, variable) : (struct value){0};
 }
 
 static const struct stored *stored_for(const struct queue_source *source, const struct task *task)
@@ -145,7 +145,7 @@ static struct descriptor describe(const struct queue_source *source, const struc
         return route_encode(DO_ROUTE, (struct route){a, routing->experts, routing->used, routing->renormalises});
     }
     default:
-        return emit_encode(DO_EMIT, (struct emit){a, source->plan->buffers[source->plan->logits].width});
+        return emit_encode(DO_EMIT, (struct emit){a, plan_logits_width(source->plan)});
     }
 }
 
@@ -174,8 +174,8 @@ static void enqueue_attention(const struct queue_source *source, const struct co
                               const struct task *task, struct queue *queue)
 {
     struct cache_shape cache = source->storage->caches[task->source->cache];
-    const struct slot *rows = task->op == DO_ATTEND ? task->in[0] : task->out;
-    const struct slot *partials = task->op == DO_ATTEND ? task->out : task->in[0];
+    const struct variable *rows = task->op == DO_ATTEND ? task->in[0] : task->out;
+    const struct variable *partials = task->op == DO_ATTEND ? task->out : task->in[0];
     uint32_t n_cores = layout->crews[NARROW].members;
     uint32_t bytes = partials->bytes / heads_on_a_core(source, layout, task);
     uint32_t rank = gang_rank(cache.kv_heads, layout->self);
@@ -202,7 +202,7 @@ static bool has_share(const struct core_layout *layout, const struct crew *crew,
         return layout->self < MIN(narrow->members, task->out->tiles);
     if (crew->member >= crew->members || (is_expander(crew) && task->op != DO_BLOCKED_MATMUL))
         return false;
-    const struct slot *owned = task->out ? task->out : task->in[0];
+    const struct variable *owned = task->out ? task->out : task->in[0];
     bool is_for_all = task->op == DO_ROUTE || task->op == DO_TO_EXPERTS || task->op == DO_FROM_EXPERTS;
     return is_for_all || own_share(crew, owned->value, owned->tiles).count > 0;
 }

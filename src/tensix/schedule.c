@@ -19,10 +19,10 @@ struct scheduler {
     uint32_t phase;
     uint64_t streamed[MAX_CORES]; /* bytes of matrices given to each member so far */
     uint64_t in_phase[MAX_CORES]; /* the same, in this phase */
-    struct slot **buffers;        /* each buffer's present value */
+    struct variable **buffers;    /* each buffer's present value */
     uint32_t *cache_phases;       /* when each cache was last appended to */
     const struct rope *rope;      /* the last one used */
-    struct slot *rope_angles;     /* its angles at this step's positions */
+    struct variable *rope_angles; /* its angles at this step's positions */
 };
 
 /* ---- Values and phases ---- */
@@ -37,19 +37,19 @@ static uint32_t index_of(const struct scheduler *s, const struct op *op)
     return (uint32_t)(op - s->plan->ops);
 }
 
-static struct slot *new_slot(struct scheduler *s, uint32_t tiles, uint32_t first_member, enum form form)
+static struct variable *new_variable(struct scheduler *s, uint32_t tiles, uint32_t first_member, enum form form)
 {
-    struct slot *slot = &s->schedule->slots[s->schedule->n_slots++];
-    *slot = (struct slot){
+    struct variable *variable = &s->schedule->variables[s->schedule->n_variables++];
+    *variable = (struct variable){
         .value = {.first_member = (uint16_t)first_member, .form = form},
         .tiles = tiles,
         .bytes = value_rounds(first_member, tiles, s->crew->members) * bytes_in_form(form, s->crew->tile_bytes),
         .written = s->phase,
         .last_read = s->phase,
         .is_head = s->in_head,
-        .operand = form == FORM_PLAIN ? NULL : slot,
+        .operand = form == FORM_PLAIN ? NULL : variable,
     };
-    return slot;
+    return variable;
 }
 
 /* For an op that can write its output in any form. */
@@ -65,27 +65,27 @@ static void end_phase(struct scheduler *s)
 }
 
 /* For a task that reads tiles from anywhere. */
-static void await_everywhere(struct scheduler *s, const struct slot *slot)
+static void await_everywhere(struct scheduler *s, const struct variable *variable)
 {
-    if (slot->written == s->phase)
+    if (variable->written == s->phase)
         end_phase(s);
 }
 
 /* For a task whose cores, dealt from `first_member`, each read the tiles with their own numbers. */
-static void await_own_tiles(struct scheduler *s, const struct slot *slot, uint32_t first_member)
+static void await_own_tiles(struct scheduler *s, const struct variable *variable, uint32_t first_member)
 {
-    if (slot->scattered || slot->value.first_member != first_member)
-        await_everywhere(s, slot);
+    if (variable->scattered || variable->value.first_member != first_member)
+        await_everywhere(s, variable);
 }
 
-static void note_read(struct scheduler *s, struct slot *slot)
+static void note_read(struct scheduler *s, struct variable *variable)
 {
-    if (slot)
-        (slot->whole ? slot->whole : slot)->last_read = s->phase;
+    if (variable)
+        (variable->whole ? variable->whole : variable)->last_read = s->phase;
 }
 
-static struct slot *add_task(struct scheduler *s, enum descriptor_op op, uint32_t variant, struct slot *out,
-                             struct slot *a, struct slot *b)
+static struct variable *add_task(struct scheduler *s, enum descriptor_op op, uint32_t variant, struct variable *out,
+                                 struct variable *a, struct variable *b)
 {
     note_read(s, a);
     note_read(s, b);
@@ -94,53 +94,55 @@ static struct slot *add_task(struct scheduler *s, enum descriptor_op op, uint32_
 }
 
 /* The head picks its rows from what the body made, when it first needs them. */
-static struct slot *value_of(struct scheduler *s, int buffer)
+static struct variable *value_of(struct scheduler *s, int buffer)
 {
-    struct slot *slot = s->buffers[buffer];
-    assert(slot); /* plan_check has seen that no buffer is read before it is written */
-    if (slot->is_head == s->in_head)
-        return slot;
-    await_everywhere(s, slot);
-    return s->buffers[buffer] = add_task(s, DO_PICK, 0, new_slot(s, slot->tiles, 0, FORM_PLAIN), slot, NULL);
+    struct variable *variable = s->buffers[buffer];
+    assert(variable); /* plan_check has seen that no buffer is read before it is written */
+    if (variable->is_head == s->in_head)
+        return variable;
+    await_everywhere(s, variable);
+    return s->buffers[buffer] =
+               add_task(s, DO_PICK, 0, new_variable(s, variable->tiles, 0, FORM_PLAIN), variable, NULL);
 }
 
 /* ---- Ops ---- */
 
-static struct slot *schedule_embed(struct scheduler *s, enum embed_key key, uint32_t tiles)
+static struct variable *schedule_embed(struct scheduler *s, enum embed_key key, uint32_t tiles)
 {
-    return add_task(s, DO_EMBED, key, new_slot(s, tiles, 0, FORM_PLAIN), NULL, NULL);
+    return add_task(s, DO_EMBED, key, new_variable(s, tiles, 0, FORM_PLAIN), NULL, NULL);
 }
 
-static struct slot *schedule_norm(struct scheduler *s, struct slot *in)
+static struct variable *schedule_norm(struct scheduler *s, struct variable *in)
 {
     uint32_t first = in->value.first_member;
-    struct slot *summed = in;
+    struct variable *summed = in;
     if (is_wide(s->crew) && s->op->weight->columns == s->plan->buffers[s->op->out].width) {
         await_own_tiles(s, in, first);
-        summed = add_task(s, DO_SQUARES, 0, new_slot(s, MIN(in->tiles, s->crew->members), first, FORM_PLAIN), in, NULL);
+        summed =
+            add_task(s, DO_SQUARES, 0, new_variable(s, MIN(in->tiles, s->crew->members), first, FORM_PLAIN), in, NULL);
     }
     await_everywhere(s, summed);
-    return add_task(s, DO_NORM, 0, new_slot(s, in->tiles, first, form_for(s, s->op)), in, summed);
+    return add_task(s, DO_NORM, 0, new_variable(s, in->tiles, first, form_for(s, s->op)), in, summed);
 }
 
 /* It runs where the newer input was made, which needs no barrier if the other is older or is there too. */
-static struct slot *schedule_elementwise(struct scheduler *s, enum formula formula, enum form form, struct slot *a,
-                                         struct slot *b)
+static struct variable *schedule_elementwise(struct scheduler *s, enum formula formula, enum form form,
+                                             struct variable *a, struct variable *b)
 {
     uint32_t first = (b && b->written > a->written ? b : a)->value.first_member;
     await_own_tiles(s, a, first);
     if (b)
         await_own_tiles(s, b, first);
-    return add_task(s, DO_ELEMENTWISE, formula, new_slot(s, a->tiles, first, form), a, b);
+    return add_task(s, DO_ELEMENTWISE, formula, new_variable(s, a->tiles, first, form), a, b);
 }
 
-static struct slot *schedule_gate(struct scheduler *s, struct slot *a, struct slot *b)
+static struct variable *schedule_gate(struct scheduler *s, struct variable *a, struct variable *b)
 {
     if (s->plan->buffers[s->op->in[1]].width > 1)
         return schedule_elementwise(s, FORMULA_GATE, form_for(s, s->op), a, b);
     await_everywhere(s, b);
     await_own_tiles(s, a, a->value.first_member);
-    struct slot *out = new_slot(s, a->tiles, a->value.first_member, form_for(s, s->op));
+    struct variable *out = new_variable(s, a->tiles, a->value.first_member, form_for(s, s->op));
     return add_task(s, DO_ELEMENTWISE, FORMULA_GATE_BY_ONE, out, a, b);
 }
 
@@ -166,12 +168,12 @@ static uint32_t deal_stripes(struct scheduler *s, const struct stored *stored, u
 }
 
 /* Gives each of the ops that a matmul stands for its run of the output, and returns the last. */
-static struct slot *divide_output(struct scheduler *s, const struct stored *stored, struct slot *whole)
+static struct variable *divide_output(struct scheduler *s, const struct stored *stored, struct variable *whole)
 {
-    struct slot *part = whole;
+    struct variable *part = whole;
     for (uint32_t i = 0, place = whole->value.first_member; stored->joined > 0 && i <= stored->joined;
          place += stored[i++].count) {
-        part = s->buffers[s->op[i].out] = new_slot(s, stored[i].count, place % s->crew->members, FORM_PLAIN);
+        part = s->buffers[s->op[i].out] = new_variable(s, stored[i].count, place % s->crew->members, FORM_PLAIN);
         part->value.address = place / s->crew->members * s->crew->tile_bytes;
         part->bytes = 0;
         part->whole = whole;
@@ -180,7 +182,7 @@ static struct slot *divide_output(struct scheduler *s, const struct stored *stor
 }
 
 /* A value as matmuls want it, ready for them to gather. */
-static struct slot *operand_of(struct scheduler *s, struct slot *in)
+static struct variable *operand_of(struct scheduler *s, struct variable *in)
 {
     if (!in->operand)
         in->operand = schedule_elementwise(s, FORMULA_COPY, operand_form(s->crew), in, NULL);
@@ -189,29 +191,29 @@ static struct slot *operand_of(struct scheduler *s, struct slot *in)
 }
 
 /* What the op after the product in hand adds to it, if that can be its ending. */
-static struct slot *addend_of(struct scheduler *s)
+static struct variable *addend_of(struct scheduler *s)
 {
     const struct op *add = s->op + 1;
     return starts_add(s->plan, index_of(s, s->op)) ? value_of(s, add->in[add->in[0] == s->op->out]) : NULL;
 }
 
 /* Takes in the ops that are joined to it or can be its ending, and leaves the last of them in hand. */
-static struct slot *schedule_matmul(struct scheduler *s, struct slot *in)
+static struct variable *schedule_matmul(struct scheduler *s, struct variable *in)
 {
     uint32_t index = index_of(s, s->op);
     const struct stored *stored = &s->storage->ops[index];
     bool is_gate = starts_swiglu(s->plan, index) && stored[0].encoding.format == stored[1].encoding.format;
-    struct slot *addend = addend_of(s);
+    struct variable *addend = addend_of(s);
     enum ending ending = is_gate ? ENDING_SWIGLU : addend ? ENDING_ADD : ENDING_NONE;
     const struct op *last = s->op + (is_gate ? 2 : addend ? 1 : stored->joined);
-    struct slot *operand = operand_of(s, in);
+    struct variable *operand = operand_of(s, in);
     if (addend)
         await_everywhere(s, addend);
     uint32_t tiles = 0;
     for (uint32_t i = 0; i <= stored->joined; i++)
         tiles += stored[i].count;
-    struct slot *out = new_slot(s, tiles, deal_stripes(s, stored, tiles, is_gate ? 2 : 1),
-                                stored->joined ? FORM_PLAIN : form_for(s, last));
+    struct variable *out = new_variable(s, tiles, deal_stripes(s, stored, tiles, is_gate ? 2 : 1),
+                                        stored->joined ? FORM_PLAIN : form_for(s, last));
     add_task(s, is_wide(s->crew) ? DO_BLOCKED_MATMUL : DO_MATMUL, ending, out, operand, addend);
     out = divide_output(s, stored, out);
     s->op = last;
@@ -220,22 +222,22 @@ static struct slot *schedule_matmul(struct scheduler *s, struct slot *in)
 
 /* Takes in all the ops that starts_experts means, and an ending. Tiles follow the banks, if an expert has a multiple
  * of their number. */
-static struct slot *schedule_experts(struct scheduler *s, struct slot *in)
+static struct variable *schedule_experts(struct scheduler *s, struct variable *in)
 {
     const struct routing *routing = s->op->routing;
     const struct stored *gate = &s->storage->ops[index_of(s, s->op)], *down = gate + 3;
-    struct slot *operand = operand_of(s, in);
+    struct variable *operand = operand_of(s, in);
     uint32_t tiles = most_calls(s->crew, routing->experts, routing->used) * (gate->count / routing->experts);
     uint32_t first = deal_stripes(s, gate, routing->used * (gate->count / routing->experts), 2);
-    struct slot *inner =
-        add_task(s, DO_TO_EXPERTS, ENDING_SWIGLU, new_slot(s, tiles, first, FORM_SHRUNK), operand, NULL);
+    struct variable *inner =
+        add_task(s, DO_TO_EXPERTS, ENDING_SWIGLU, new_variable(s, tiles, first, FORM_SHRUNK), operand, NULL);
 
     s->op += 3;
-    struct slot *addend = addend_of(s);
+    struct variable *addend = addend_of(s);
     const struct op *last = s->op + (addend != NULL);
     end_phase(s);
     tiles = down->count / routing->experts;
-    struct slot *out = new_slot(s, tiles, deal_stripes(s, down, tiles, routing->used), form_for(s, last));
+    struct variable *out = new_variable(s, tiles, deal_stripes(s, down, tiles, routing->used), form_for(s, last));
     add_task(s, DO_FROM_EXPERTS, addend ? ENDING_ADD : ENDING_NONE, out, inner, addend);
     end_phase(s); /* no other weights are fetched until then */
     s->op = last;
@@ -243,22 +245,24 @@ static struct slot *schedule_experts(struct scheduler *s, struct slot *in)
 }
 
 /* In a wide step a team's first rows need the last of the team before. */
-static struct slot *schedule_convolution(struct scheduler *s, struct slot *in)
+static struct variable *schedule_convolution(struct scheduler *s, struct variable *in)
 {
     if (is_wide(s->crew))
         await_everywhere(s, in);
     await_own_tiles(s, in, in->value.first_member);
-    return add_task(s, DO_CONVOLVE, 0, new_slot(s, in->tiles, in->value.first_member, form_for(s, s->op)), in, NULL);
+    return add_task(s, DO_CONVOLVE, 0, new_variable(s, in->tiles, in->value.first_member, form_for(s, s->op)), in,
+                    NULL);
 }
 
-static struct slot *schedule_delta_rule(struct scheduler *s, struct slot *in)
+static struct variable *schedule_delta_rule(struct scheduler *s, struct variable *in)
 {
-    struct slot *times = value_of(s, s->op->in[1]), *strengths = value_of(s, s->op->in[2]);
+    struct variable *times = value_of(s, s->op->in[1]), *strengths = value_of(s, s->op->in[2]);
     await_everywhere(s, in);
     await_everywhere(s, times);
     await_everywhere(s, strengths);
     note_read(s, strengths);
-    struct slot *out = add_task(s, DO_DELTA_RULE, 0, new_slot(s, tiles_of(s, s->op->out), 0, FORM_PLAIN), in, times);
+    struct variable *out =
+        add_task(s, DO_DELTA_RULE, 0, new_variable(s, tiles_of(s, s->op->out), 0, FORM_PLAIN), in, times);
     s->schedule->tasks[s->schedule->n_tasks - 1].in[2] = strengths;
     out->scattered = true;
     return out;
@@ -274,7 +278,7 @@ static void schedule_angles(struct scheduler *s, const struct op *turn)
     s->op = in_hand;
 }
 
-static struct slot *schedule_rope(struct scheduler *s, struct slot *in)
+static struct variable *schedule_rope(struct scheduler *s, struct variable *in)
 {
     if (s->rope != s->op->rope)
         schedule_angles(s, s->op);
@@ -282,10 +286,10 @@ static struct slot *schedule_rope(struct scheduler *s, struct slot *in)
     if (s->rope->pairing == ROPE_HALVES)
         await_everywhere(s, in);
     await_own_tiles(s, in, in->value.first_member);
-    return add_task(s, DO_ROPE, 0, new_slot(s, in->tiles, in->value.first_member, FORM_PLAIN), in, s->rope_angles);
+    return add_task(s, DO_ROPE, 0, new_variable(s, in->tiles, in->value.first_member, FORM_PLAIN), in, s->rope_angles);
 }
 
-static void schedule_append(struct scheduler *s, struct slot *const parts[CACHE_PART_COUNT])
+static void schedule_append(struct scheduler *s, struct variable *const parts[CACHE_PART_COUNT])
 {
     if (s->cache_phases[s->op->cache] == s->phase)
         end_phase(s);
@@ -296,31 +300,31 @@ static void schedule_append(struct scheduler *s, struct slot *const parts[CACHE_
     s->cache_phases[s->op->cache] = s->phase;
 }
 
-static struct slot *schedule_attention(struct scheduler *s, struct slot *queries)
+static struct variable *schedule_attention(struct scheduler *s, struct variable *queries)
 {
     const struct cache_shape *cache = &s->storage->caches[s->op->cache];
     await_everywhere(s, queries);
     if (s->cache_phases[s->op->cache] == s->phase)
         end_phase(s);
-    struct slot *partials = NULL;
+    struct variable *partials = NULL;
     if (!is_wide(s->crew)) {
-        partials = new_slot(s, 1, 0, FORM_PLAIN);
+        partials = new_variable(s, 1, 0, FORM_PLAIN);
         partials->bytes =
             partials_room(s->crew, cache->head_tiles, queries->tiles / cache->head_tiles / cache->kv_heads) *
             DIV_UP(cache->kv_heads, s->crew->members);
         await_everywhere(s, add_task(s, DO_ATTEND, 0, partials, queries, NULL));
     }
-    struct slot *out = new_slot(s, queries->tiles, queries->value.first_member, form_for(s, s->op));
+    struct variable *out = new_variable(s, queries->tiles, queries->value.first_member, form_for(s, s->op));
     out->scattered = true;
     return partials ? add_task(s, DO_MERGE, 0, out, partials, NULL) : add_task(s, DO_ATTEND, 0, out, queries, NULL);
 }
 
 /* Returns the output of the op that is then in hand, if it has one. */
-static struct slot *schedule_op(struct scheduler *s)
+static struct variable *schedule_op(struct scheduler *s)
 {
     if (s->op->kind == OP_EMBED)
         return schedule_embed(s, KEY_TOKEN, tiles_of(s, s->op->out));
-    struct slot *a = value_of(s, s->op->in[0]);
+    struct variable *a = value_of(s, s->op->in[0]);
     switch (s->op->kind) {
     case OP_RMS_NORM:
         return schedule_norm(s, a);
@@ -329,7 +333,7 @@ static struct slot *schedule_op(struct scheduler *s)
     case OP_ROPE:
         return schedule_rope(s, a);
     case OP_CACHE_APPEND:
-        schedule_append(s, (struct slot *[]){a, value_of(s, s->op->in[1])});
+        schedule_append(s, (struct variable *[]){a, value_of(s, s->op->in[1])});
         return NULL;
     case OP_ATTENTION:
         return schedule_attention(s, a);
@@ -360,7 +364,7 @@ static void schedule_section(struct scheduler *s, const struct op *end)
         if (op->rope)
             schedule_angles(s, op);
     for (; s->op < end; s->op++) {
-        struct slot *out = schedule_op(s);
+        struct variable *out = schedule_op(s);
         if (out)
             s->buffers[s->op->out] = out;
     }
@@ -382,49 +386,49 @@ static void schedule_ops(struct scheduler *s)
 
 /* ---- L1 ---- */
 
-static bool lives_beside(const struct slot *a, const struct slot *b)
+static bool lives_beside(const struct variable *a, const struct variable *b)
 {
     return a->last_read >= b->written && b->last_read >= a->written;
 }
 
 /* Bytes times phases. By bytes alone, the residuals end up above everything that they ever live beside. */
-static uint64_t area_of(const struct slot *slot)
+static uint64_t area_of(const struct variable *variable)
 {
-    return (uint64_t)slot->bytes * (slot->last_read - slot->written + 1);
+    return (uint64_t)variable->bytes * (variable->last_read - variable->written + 1);
 }
 
 static int by_falling_area(const void *first, const void *second)
 {
-    const struct slot *a = *(struct slot *const *)first, *b = *(struct slot *const *)second;
+    const struct variable *a = *(struct variable *const *)first, *b = *(struct variable *const *)second;
     return area_of(a) != area_of(b) ? (area_of(a) < area_of(b)) - (area_of(a) > area_of(b)) : (a > b) - (a < b);
 }
 
 /* From the largest down, each value takes the lowest place that none has which lives at the same time. */
-static void assign_addresses(struct schedule *schedule, struct slot **order)
+static void assign_addresses(struct schedule *schedule, struct variable **order)
 {
-    for (uint32_t i = 0; i < schedule->n_slots; i++)
-        order[i] = &schedule->slots[i];
-    qsort(order, schedule->n_slots, sizeof(struct slot *), by_falling_area);
-    for (uint32_t i = 0; i < schedule->n_slots; i++) {
-        struct slot *slot = order[i];
-        if (slot->whole) { /* it has no bytes, and so comes after that */
-            slot->value.address += slot->whole->value.address;
+    for (uint32_t i = 0; i < schedule->n_variables; i++)
+        order[i] = &schedule->variables[i];
+    qsort(order, schedule->n_variables, sizeof(struct variable *), by_falling_area);
+    for (uint32_t i = 0; i < schedule->n_variables; i++) {
+        struct variable *variable = order[i];
+        if (variable->whole) { /* it has no bytes, and so comes after that */
+            variable->value.address += variable->whole->value.address;
             continue;
         }
         uint64_t address = 0;
         for (bool moved = true; moved && address < L1_BYTES;) {
             moved = false;
-            for (struct slot **other = order; other < order + i; other++) {
+            for (struct variable **other = order; other < order + i; other++) {
                 uint64_t other_end = (uint64_t)(*other)->value.address + (*other)->bytes;
-                if (lives_beside(slot, *other) && (*other)->value.address < address + slot->bytes &&
+                if (lives_beside(variable, *other) && (*other)->value.address < address + variable->bytes &&
                     address < other_end) {
                     address = other_end;
                     moved = true;
                 }
             }
         }
-        slot->value.address = (uint32_t)address;
-        schedule->l1_bytes = MAX(schedule->l1_bytes, address + slot->bytes);
+        variable->value.address = (uint32_t)address;
+        schedule->l1_bytes = MAX(schedule->l1_bytes, address + variable->bytes);
     }
 }
 
@@ -435,7 +439,7 @@ ingot_status schedule_plan(const struct plan *plan, const struct storage *storag
 {
     size_t most_tasks = ((size_t)plan->n_ops + 1) * MAX_TASKS_PER_OP;
     *schedule = (struct schedule){.tasks = calloc(most_tasks, sizeof *schedule->tasks),
-                                  .slots = calloc(most_tasks, sizeof *schedule->slots)};
+                                  .variables = calloc(most_tasks, sizeof *schedule->variables)};
     struct scheduler s = {
         .schedule = schedule,
         .plan = plan,
@@ -444,11 +448,11 @@ ingot_status schedule_plan(const struct plan *plan, const struct storage *storag
         .body = &layout->crews[mode],
         .crew = &layout->crews[mode],
         .phase = 1, /* in phase 0 the hub hands out the step record */
-        .buffers = calloc(plan->n_buffers, sizeof(struct slot *)),
+        .buffers = calloc(plan->n_buffers, sizeof(struct variable *)),
         .cache_phases = calloc(plan->n_caches + 1, sizeof(uint32_t)),
     };
-    struct slot **order = calloc(most_tasks, sizeof(struct slot *));
-    bool has_memory = order && schedule->tasks && schedule->slots && s.buffers && s.cache_phases;
+    struct variable **order = calloc(most_tasks, sizeof(struct variable *));
+    bool has_memory = order && schedule->tasks && schedule->variables && s.buffers && s.cache_phases;
     if (has_memory) {
         schedule_ops(&s);
         assign_addresses(schedule, order);
@@ -462,5 +466,5 @@ ingot_status schedule_plan(const struct plan *plan, const struct storage *storag
 void schedule_free(struct schedule *schedule)
 {
     free(schedule->tasks);
-    free(schedule->slots);
+    free(schedule->variables);
 }

@@ -43,7 +43,7 @@ static struct step take_piece(const struct tensix *tensix, struct step *rest)
     if (rest->top_k)
         rest->top += picked * rest->top_k;
     else if (picked)
-        rest->logits += picked * tensix->plan->buffers[tensix->plan->logits].width;
+        rest->logits += picked * plan_logits_width(tensix->plan);
     return piece;
 }
 
@@ -87,7 +87,7 @@ static void collect_top(const struct tensix *tensix, const struct candidate *lis
                         struct top_logit *top)
 {
     const struct schedule *schedule = &tensix->placement.schedules[tensix->mode];
-    const struct slot *logits = schedule->tasks[schedule->n_tasks - 1].in[0];
+    const struct variable *logits = schedule->tasks[schedule->n_tasks - 1].in[0];
     uint32_t members = tensix_layout(tensix)->crews[NARROW].members;
     struct candidate heap[MAX_TOP_K] = {0};
     for (uint32_t tile = 0; tile < MIN(logits->tiles, members); tile++) {
@@ -104,7 +104,7 @@ static void collect_top(const struct tensix *tensix, const struct candidate *lis
 static void collect_results(const struct tensix *tensix, const struct step *piece)
 {
     const struct core_layout *layout = tensix_layout(tensix);
-    uint32_t width = tensix->plan->buffers[tensix->plan->logits].width;
+    uint32_t width = plan_logits_width(tensix->plan);
     const uint8_t *results = tensix->host.memory + layout->results.address;
     for (size_t row = 0; row < tensix_record(tensix)->n_picked; row++) {
         if (piece->top_k)

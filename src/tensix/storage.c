@@ -8,8 +8,6 @@
 #include "tensix/protocol/convolution.h"
 #include "tensix/protocol/delta_rule.h"
 
-enum { MIB = 1 << 20 };
-
 struct planner {
     struct storage *storage;
     uint32_t n_banks;
@@ -154,8 +152,8 @@ ingot_status storage_plan(const struct plan *plan, const struct capacity *capaci
     place_states(&p, plan, capacity->slots);
     if (p.end > BANK_BYTES)
         return FAIL(err, INGOT_NO_MEMORY, "the weights need %llu MiB and the cache %llu MiB of a DRAM bank that has %u",
-                    (unsigned long long)DIV_UP(constants, MIB), (unsigned long long)DIV_UP(p.end - constants, MIB),
-                    BANK_BYTES / MIB);
+                    (unsigned long long)DIV_UP(constants, MEBIBYTE),
+                    (unsigned long long)DIV_UP(p.end - constants, MEBIBYTE), BANK_BYTES / MEBIBYTE);
     storage->constants = (struct region){0, (uint32_t)constants};
     storage->cache_region = (struct region){(uint32_t)constants, (uint32_t)(p.end - constants)};
     return INGOT_OK;

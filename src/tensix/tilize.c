@@ -1,7 +1,6 @@
 #include "tensix/tilize.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/conveyor.h"

@@ -1,9 +1,11 @@
+/* Putting a placed plan on the card, and starting it. */
 #include <string.h>
 
 #include "base/conveyor.h"
 #include "base/error.h"
 #include "tensix/device.h"
 #include "tensix/loader.h"
+#include "tensix/tensix.h"
 
 struct upload {
     struct tensix *tensix;

@@ -6,6 +6,7 @@
 #include "card/machine.h"
 #include "tensix/device.h"
 #include "tensix/loader.h"
+#include "tensix/tensix.h"
 
 enum { TOKENS = 8, WIDTH = 32, MANY_TOKENS = 130560 };
 
@@ -28,7 +29,7 @@ static void run(struct trial *trial, uint32_t rows)
 
 static ingot_status try_step(struct trial *trial, ingot_error *err)
 {
-    uint32_t width = trial->sketch.plan.buffers[trial->sketch.plan.logits].width;
+    uint32_t width = plan_logits_width(&trial->sketch.plan);
     struct step step = {trial_rows(trial, blocks, 0, 1), 1,
                         .logits = sketch_allocate(&trial->sketch, width, sizeof(float))};
     return tt_backend.step(trial->device, &step, err);

@@ -3,8 +3,6 @@
 
 #include "engine/session.h"
 
-enum { MEBIBYTE = 1 << 20 };
-
 /* A block of 64 positions takes one mebibyte. */
 static const ingot_model_info model = {
     .trained_context = 8000,

@@ -11,7 +11,7 @@ enum { STATE, ATTENDED, LOGITS };
 static float embeddings[VOCABULARY * WIDTH], frequencies[WIDTH / 2];
 static const struct tensor embedding = {"embedding", WEIGHT_F32, VOCABULARY, WIDTH, .data = embeddings};
 static const struct rope rope = {ROPE_HALVES, WIDTH, frequencies, WIDTH, 1};
-static struct buffer buffers[] = {{"state", WIDTH}, {"attended", WIDTH}, {"logits", VOCABULARY}};
+static struct plan_buffer buffers[] = {{"state", WIDTH}, {"attended", WIDTH}, {"logits", VOCABULARY}};
 static struct cache cache = {.kv_heads = 1, .head_size = WIDTH};
 static struct op ops[] = {
     {.kind = OP_EMBED, .out = STATE, .in = {NO_BUFFER, NO_BUFFER}, .weight = &embedding},

@@ -32,7 +32,7 @@ static void assert_tiny_llama(const char *path, const char *expected_ops, enum r
     assert_int_equal(plan->ops[plan->first_head_op - 1].kind, OP_ATTENTION);
     for (uint32_t i = plan->first_head_op; i < plan->n_ops; i++)
         assert_true(plan->ops[i].kind != OP_ATTENTION && plan->ops[i].kind != OP_CACHE_APPEND);
-    assert_int_equal(plan->buffers[plan->logits].width, 16);
+    assert_int_equal(plan_logits_width(plan), 16);
     assert_memory_equal(plan->caches, (&(struct cache){2, 16}), sizeof(struct cache));
     assert_true(plan->ops[1].epsilon == 1e-5F && plan->ops[8].scale == 0.25F);
     assert_ptr_equal(plan->ops[6].rope, rope_of(model));

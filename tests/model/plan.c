@@ -11,7 +11,7 @@ static const struct tensor square = {"square", WEIGHT_F32, 8, 8, .data = values}
 /* Checks a plan that fills three buffers and then runs `op`. */
 static ingot_status check_with(struct op op, uint32_t first_head_op, int logits, ingot_error *err)
 {
-    struct buffer buffers[] = {{"wide", 8}, {"narrow", 4}, {"other", 8}, {"unwritten", 8}};
+    struct plan_buffer buffers[] = {{"wide", 8}, {"narrow", 4}, {"other", 8}, {"unwritten", 8}};
     struct cache cache = {2, 4};
     struct op ops[] = {
         {OP_EMBED, WIDE, .weight = &square},

@@ -2,8 +2,8 @@
 #include <sched.h>
 #include <time.h>
 
+#include "base/machine.h"
 #include "cpu/cpu.h"
-#include "cpu/machine.h"
 #include "cpu/pool.h"
 #include "ops/harness/sketch.h"
 #include "testing.h"

@@ -165,7 +165,7 @@ static void vary_threads(struct trial *trial)
     static const uint32_t thread_counts[] = {1, 2, 3, 7};
     const struct row *rows = trial_rows(trial, tables[0], 0, MOST_ROWS + 1);
     const float *first = NULL;
-    size_t width = trial->sketch.plan.buffers[trial->sketch.plan.logits].width;
+    size_t width = plan_logits_width(&trial->sketch.plan);
     for (size_t i = 0; i < COUNT_OF(thread_counts); i++) {
         trial->options.threads = thread_counts[i];
         load(trial);

@@ -29,7 +29,7 @@ static ingot_status step_both(struct device *device, const struct step *step, in
     size_t bytes = 0;
     for (uint32_t i = 0; i < step->n_rows; i++)
         if (step->rows[i].wants_logits)
-            bytes += step->top_k ? step->top_k * sizeof *step->top : plan->buffers[plan->logits].width * sizeof(float);
+            bytes += step->top_k ? step->top_k * sizeof *step->top : plan_logits_width(plan) * sizeof(float);
     void *results = test_malloc(bytes + 1);
     TRY(ttsim_backend.step(device, step, err));
     TRY(sim_backend.step(twin, &(struct step){step->rows, step->n_rows, results, step->top_k, results}, err));

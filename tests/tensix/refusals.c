@@ -5,6 +5,7 @@
 #include "tensix/fixture.h"
 #include "tensix/loader.h"
 #include "tensix/protocol/ops.h"
+#include "tensix/tensix.h"
 
 enum { ROWS = 3, WIDE_ROWS = 81, BLOCKS = 16, WIDE_ENOUGH_FOR_EVERY_CORE = MAX_CORES * TILE_SIDE };
 

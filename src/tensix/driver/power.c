@@ -1,9 +1,9 @@
 #include "tensix/driver/power.h"
 
-#include <signal.h>
 #include <time.h>
 
 #include "base/error.h"
+#include "base/thread.h"
 
 enum { IDLE_SECONDS = 1 };
 
@@ -56,13 +56,7 @@ ingot_status power_start(struct power *power, const struct kmd *kmd, ingot_error
                             .changed = PTHREAD_COND_INITIALIZER,
                             .is_full = true,
                             .was_used = true};
-    /* The program's signals are not for this thread. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&power->watcher, NULL, watch, power) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
+    if (thread_create(&power->watcher, watch, power) == 0)
         return INGOT_OK;
     power->kmd = NULL;
     return FAIL(err, INGOT_NO_MEMORY, "cannot start the thread that lowers the card's clock");

@@ -14,7 +14,7 @@ void sketch_init(struct sketch *sketch)
 {
     *sketch = (struct sketch){.seed = 1, .plan.logits = NO_BUFFER};
     sketch->plan.ops = sketch_allocate(sketch, SKETCH_LIMIT, sizeof(struct op));
-    sketch->plan.buffers = sketch_allocate(sketch, SKETCH_LIMIT, sizeof(struct buffer));
+    sketch->plan.buffers = sketch_allocate(sketch, SKETCH_LIMIT, sizeof(struct plan_buffer));
     sketch->plan.caches = sketch_allocate(sketch, SKETCH_LIMIT, sizeof(struct cache));
 }
 
@@ -166,7 +166,7 @@ static int add_op(struct sketch *sketch, struct op op, uint32_t width)
     assert_true(plan->n_ops < SKETCH_LIMIT);
     if (width > 0 && op.out == NO_BUFFER) {
         op.out = (int)plan->n_buffers++;
-        plan->buffers[op.out] = (struct buffer){op_name(op.kind), width};
+        plan->buffers[op.out] = (struct plan_buffer){op_name(op.kind), width};
     }
     if (width > 0)
         plan->logits = op.out;

@@ -159,7 +159,7 @@ static void give_slots(struct trial *trial, struct step *step)
 const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_rows)
 {
     const struct plan *plan = &trial->sketch.plan;
-    uint32_t width = plan->buffers[plan->logits].width;
+    uint32_t width = plan_logits_width(plan);
     /* NaN everywhere, and a row to spare: what a step should write and does not, or should not and does, shows. */
     size_t count = ((size_t)n_rows + 1) * width;
     float *logits = sketch_allocate(&trial->sketch, count, sizeof *logits), *next = logits;
@@ -189,7 +189,7 @@ const float *trial_run(struct trial *trial, const struct row *rows, uint32_t n_r
 
 void assert_same_alone(struct trial *trial, const struct row *rows, uint32_t n_rows)
 {
-    size_t width = trial->sketch.plan.buffers[trial->sketch.plan.logits].width;
+    size_t width = plan_logits_width(&trial->sketch.plan);
     uint32_t step_rows = trial->capacity.rows;
     if (trial->leeway.prefill > 0)
         trial->capacity.rows = MIN(step_rows, trial->device->info.exact_rows);

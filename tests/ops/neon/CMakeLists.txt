@@ -10,7 +10,8 @@ add_compile_options(-O2 -Wall -Werror -ffp-contract=off "SHELL:-idirafter /usr/i
 add_compile_definitions(_GNU_SOURCE)
 include_directories(. ${root}/include ${root}/src ${root}/tests)
 
-set(sources base/arena base/error base/file base/hash format/grids format/quantisers format/tensor model/plan)
+set(sources base/arena base/error base/file base/hash base/machine
+            format/grids format/quantisers format/tensor model/plan)
 list(TRANSFORM sources REPLACE ".+" "${root}/src/\\0.c")
 add_library(ingot_objects OBJECT ${sources})
 add_subdirectory(${root}/src/cpu cpu)

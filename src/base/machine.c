@@ -1,4 +1,4 @@
-#include "cpu/machine.h"
+#include "base/machine.h"
 
 #include <limits.h>
 #include <math.h>
