@@ -5,6 +5,8 @@
 #   make package     build/ingot_*.deb
 #   make test        the C tests, then the tests of the program
 #   make test-neon   the CPU's ops for Arm, in an emulator
+#   make test-gpu    the CUDA back end on this machine's GPU, beside PyTorch
+#   make gpu-kit     build/gpu-kit, with which a GPU machine without a network does the same
 #   make lint        formatting and static checks, on C and Python
 #   make clean
 
@@ -34,7 +36,7 @@ cmake -S . -B build --log-level=WARNING -DINGOT_TESTS=$(1) -DINGOT_WERROR=$(WERR
 $(CMAKE_BUILD)
 endef
 
-.PHONY: all demo package test test-build test-neon lint lint-tools clean
+.PHONY: all demo package test test-build test-neon test-gpu gpu-kit lint lint-tools clean
 .NOTPARALLEL:
 
 all:
@@ -64,6 +66,13 @@ test-neon:
 	cmake -S tests/ops/neon -B build/neon --log-level=WARNING
 	MAKEFLAGS=--no-print-directory cmake --build build/neon --parallel $(JOBS)
 	qemu-aarch64 -cpu neoverse-n1 build/neon/test_neon
+
+gpu-kit: test-build build/venv/tests.installed
+	@tools/install-packages patchelf
+	tools/make-gpu-kit build build/gpu-kit
+
+test-gpu: gpu-kit
+	python3 bench/gpu_check.py
 
 # Before the build is configured, which looks for clang-tidy.
 lint-tools:

@@ -14,9 +14,13 @@
 
 /* ---- Threads ---- */
 
+/* Opaque, or the compiler works out every stage's offsets at the start, and they take the registers of all. */
 DEVICE uint32_t thread_index(void)
 {
-    return threadIdx.x;
+    uint32_t index;
+    asm volatile("mov.u32 %0, %%tid.x;" : "=r"(index));
+    __builtin_assume(index < THREADS);
+    return index;
 }
 
 DEVICE uint32_t block_index(void)
@@ -166,6 +170,12 @@ DEVICE uint32_t subtract_bf16_pairs(uint32_t from, uint32_t taken)
     uint32_t difference;
     asm("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(difference) : "r"(taken), "r"(minus_ones), "r"(from));
     return difference;
+}
+
+/* To two units in the last place, without a branch. A divisor past 2^126 gives 0. */
+DEVICE float divide(float dividend, float divisor)
+{
+    return __fdividef(dividend, divisor);
 }
 
 /* Of a number that is at most a little above 0. */

@@ -6,8 +6,8 @@
 #include "cuda/kernels/strips.h"
 
 enum {
-    BATCH = 4, /* strips that a warp loads before it uses the first */
     STRIP_QUADS = STRIP_INPUTS / 4,
+    BATCH = MOST_QUADS * LANES / STRIP_QUADS, /* strips that a warp loads before it uses the first */
     MOST_PREFETCHED_BYTES = 64 << 10,
 };
 
@@ -64,16 +64,15 @@ DEVICE uint32_t member_at(struct members members, uint32_t index)
 DEVICE float read_inputs(const struct stage *stage, struct members members, uint32_t first_strip, uint4 *inputs)
 {
     const struct operand operand = stage->operand;
+    uint32_t first = (first_strip + lane_index() / STRIP_QUADS * WARPS) * STRIP_INPUTS + lane_index() % STRIP_QUADS * 4;
     float own_squares = 0;
     sync_warp();
     for (uint32_t member = 0; member < members.count; member++) {
         uint32_t row = member_at(members, member) / stage->experts.members_per_input;
-        float values[BATCH * STRIP_QUADS / LANES][4], squares = 0;
-        EACH (i, COUNT_OF(values)) {
-            uint32_t quad = i * LANES + lane_index(), strip = first_strip + quad / STRIP_QUADS * WARPS;
-            squares += read_quad(&operand, row, strip * STRIP_INPUTS + quad % STRIP_QUADS * 4, values[i]);
-        }
-        EACH (i, COUNT_OF(values)) {
+        float values[MOST_QUADS][4];
+        float squares =
+            read_quads(&operand, row, first, MOST_QUADS, LANES / STRIP_QUADS * WARPS * STRIP_INPUTS, values);
+        EACH (i, MOST_QUADS) {
             uint4 split;
             split_pair(values[i][0], values[i][1], &split.x, &split.z);
             split_pair(values[i][2], values[i][3], &split.y, &split.w);
@@ -144,7 +143,7 @@ DEVICE void multiply_codes(struct form form, const struct matrix *matrix, const 
 DEVICE void multiply_batch(struct form form, const struct matrix *matrix, const uint8_t *tile, uint32_t first_strip,
                            const uint4 *inputs, uint32_t stride, float sums[4])
 {
-    struct strip strips[BATCH];
+    struct strip strips[BATCH] = {{{0}, {{0}}, {0}}}; /* or their registers count as live in every other stage */
     EACH (i, BATCH)
         if (first_strip + i * WARPS < matrix->n_strips)
             load_strip(form, matrix, tile, first_strip + i * WARPS, &strips[i]);

@@ -36,7 +36,7 @@ DEVICE void run_embed(const struct stage *stage, struct tasks tasks)
 /* A norm may be in place, so it needs its whole row in one task. */
 DEVICE uint32_t element_tasks_per_row(const struct stage *stage)
 {
-    return stage->operand.gains ? 1 : DIV_UP(stage->operand.width, 4 * THREADS);
+    return stage->operand.gains ? 1 : DIV_UP(stage->operand.width, BLOCK_COLUMNS);
 }
 
 DEVICE void run_elements(const struct stage *stage, struct tasks tasks)
@@ -46,8 +46,8 @@ DEVICE void run_elements(const struct stage *stage, struct tasks tasks)
     FOR_EACH_TASK (task, tasks) {
         uint32_t row = task / row_tasks, first = 4 * (task % row_tasks * THREADS + thread_index());
         float scale = inverse_rms_of_row(&operand, row), values[4];
-        for (; first < operand.width; first += 4 * THREADS * row_tasks) {
-            read_quad(&operand, row, first, values);
+        for (; first < operand.width; first += BLOCK_COLUMNS * row_tasks) {
+            read_quads(&operand, row, first, 1, 0, &values);
             EACH (i, 4)
                 if (first + i < operand.width)
                     write_result(&stage->result, row, first + i, values[i] * scale);

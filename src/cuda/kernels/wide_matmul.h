@@ -23,8 +23,8 @@ DEVICE void run_round(const struct stage *stage, struct tasks tasks)
     FOR_EACH_TASK (row, tasks) {
         float scale = inverse_rms_of_row(&operand, row), values[4];
         uint4 *panels = (uint4 *)stage->result.out + (size_t)(row / WIDE_TILE_ROWS) * strips * PANEL_LOADS;
-        for (uint32_t first = 4 * thread_index(); first < strips * STRIP_INPUTS; first += 4 * THREADS) {
-            read_quad(&operand, row, first, values);
+        for (uint32_t first = 4 * thread_index(); first < strips * STRIP_INPUTS; first += BLOCK_COLUMNS) {
+            read_quads(&operand, row, first, 1, 0, &values);
             uint2 pairs = {bf16_pair(values[0] * scale, values[1] * scale),
                            bf16_pair(values[2] * scale, values[3] * scale)};
             uint32_t slice = first / SLICE_INPUTS % SLICES, lane = 4 * (row % 8) + lane_t();
@@ -103,19 +103,47 @@ DEVICE void multiply_panel(const struct strip strips[WARP_TILES], const uint4 *p
         }
 }
 
-DEVICE void write_wide_sums(const struct stage *stage, uint32_t first_row, uint32_t first_tile,
-                            float sums[WARP_TILES][ROW_GROUPS][4])
+/* Where a lane's sums are in the result. Sum i of a tile and group is 8 * group + i % 2 rows on from its first. */
+struct wide_place {
+    size_t first;
+    uint32_t output, width;
+    int32_t rows_left, outputs_left;
+};
+
+DEVICE struct wide_place wide_place_of(const struct result *result, uint32_t first_row, uint32_t first_tile)
 {
-    const struct result result = stage->result;
-    uint32_t rows = this_pass()->n_rows;
-    EACH (tile, WARP_TILES)
-        EACH (group, ROW_GROUPS)
+    uint32_t row = first_row + 2 * lane_t(), output = first_tile * TILE_OUTPUTS + lane_g();
+    struct wide_place place = {(size_t)row * result->width + output, output, result->width,
+                               (int32_t)(this_pass()->n_rows - row), (int32_t)(result->width - output)};
+    return place;
+}
+
+enum direction { ADD_TO_SUMS, STORE_SUMS };
+
+/* With a `row_stride` of 0, every row has the same values. */
+DEVICE void move_sums(enum direction direction, float *values, size_t row_stride, struct wide_place place,
+                      float sums[WARP_TILES][ROW_GROUPS][4])
+{
+    EACH (group, ROW_GROUPS)
+        EACH (tile, WARP_TILES)
             EACH (i, 4) {
-                uint32_t row = first_row + 8 * group + 2 * lane_t() + i % 2;
-                uint32_t output = (first_tile + tile) * TILE_OUTPUTS + lane_g() + i / 2 * 8;
-                if (row < rows && output < result.width)
-                    write_result(&result, row, output, sums[tile][group][i]);
+                int32_t row = 8 * group + i % 2, output = tile * TILE_OUTPUTS + i / 2 * 8;
+                bool is_inside = row < place.rows_left && output < place.outputs_left;
+                if (direction == ADD_TO_SUMS)
+                    sums[tile][group][i] += is_inside ? values[row * row_stride + output] : 0;
+                else if (is_inside)
+                    values[row * row_stride + output] = sums[tile][group][i];
             }
+}
+
+/* In turns, so that no load has to wait for a store. */
+DEVICE void write_wide_sums(const struct result *result, struct wide_place place, float sums[WARP_TILES][ROW_GROUPS][4])
+{
+    if (result->bias)
+        move_sums(ADD_TO_SUMS, (float *)result->bias + place.output, 0, place, sums);
+    if (result->addend)
+        move_sums(ADD_TO_SUMS, (float *)result->addend + place.first, place.width, place, sums);
+    move_sums(STORE_SUMS, result->out + place.first, place.width, place, sums);
 }
 
 DEVICE void run_wide_matmul(const struct stage *stage, struct tasks tasks)
@@ -139,7 +167,7 @@ DEVICE void run_wide_matmul(const struct stage *stage, struct tasks tasks)
             load_warp_strips(matrix, first_tile, strip + 1, next);
             multiply_panel(strips, held_panel(strip), sums);
         }
-        write_wide_sums(stage, row_tile * WIDE_TILE_ROWS, first_tile, sums);
+        write_wide_sums(&stage->result, wide_place_of(&stage->result, row_tile * WIDE_TILE_ROWS, first_tile), sums);
         sync_block();
     }
 }

@@ -38,6 +38,7 @@ typedef struct {
 #define as_bits bits_of_float
 #define as_float float_of_bits
 #define widen_f16 float_of_f16
+#define divide(dividend, divisor) ((dividend) / (divisor))
 #define power_of_two exp2f
 
 DEVICE const uint32_t *words_of_warp(uint32_t own, int purpose)
