@@ -28,6 +28,8 @@ LINT_PACKAGES := clang-format clang-tidy
 
 CMAKE_BUILD := MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 PYTHON := build/venv/bin/python
+# The emulated GPU needs NVIDIA's header.
+UNBUILT = $(if $(wildcard build/emulated-gpu),,! -path '*/emulator/*')
 C_FOLDERS := include src tests bench tools examples
 
 # $(call build,ON|OFF): with or without the tests.
@@ -57,9 +59,9 @@ test-build:
 test: export INGOT := $(CURDIR)/build/ingot
 test: test-build build/venv/tests.installed
 	build/ingot pull $(MODEL) >build/test-model
-	INGOT_TEST_MODEL="$$(cat build/test-model)" ctest --test-dir build --output-on-failure --no-tests=error
+	INGOT_TEST_MODEL="$$(cat build/test-model)" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	@grep -i skip build/Testing/Temporary/LastTest.log | awk '!seen[$$0]++'
-	INGOT_TEST_MODEL="$$(cat build/test-model)" $(PYTHON) -m pytest
+	INGOT_TEST_MODEL="$$(cat build/test-model)" $(PYTHON) -m pytest --numprocesses $(JOBS) --dist loadfile
 
 test-neon:
 	@tools/install-packages $(NEON_PACKAGES)
@@ -81,7 +83,7 @@ lint-tools:
 # clang-tidy reads the build's flags and generated headers. Device kernels have other flags, and a target of their own.
 lint: lint-tools test-build build/venv/tests.installed build/venv/.ci.installed
 	find $(C_FOLDERS) -name '*.[ch]' | xargs clang-format --dry-run --Werror
-	find $(C_FOLDERS) -name '*.c' ! -path '*/kernels/*' ! -path '*/neon/*' -o -path 'src/cpu/*.c' ! -name neon.c | xargs -n 1 -P $(JOBS) \
+	find $(C_FOLDERS) -name '*.c' ! -path '*/kernels/*' ! -path '*/neon/*' $(UNBUILT) -o -path 'src/cpu/*.c' ! -name neon.c | xargs -n 1 -P $(JOBS) \
 	    clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
 	$(CMAKE_BUILD) --target tidy_kernels
 	$(PYTHON) -m ruff check

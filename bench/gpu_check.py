@@ -116,6 +116,10 @@ def main() -> None:
 
     # The kit's own Python packages and libraries stand in for any that this machine lacks.
     sys.path += [str(ROOT / "tools"), str(arguments.kit / "python")]
+    if arguments.rehearse:
+        print(
+            "A rehearsal: whatever its name, each model is one layer of SmolLM2's shape, and no speed means anything."
+        )
     if not passes(arguments.kit / "ingot", "doctor", "--device", "cuda"):
         sys.exit(1)
     with tempfile.TemporaryDirectory() as scratch:

@@ -81,7 +81,6 @@ def as_graph(step: Callable[[], torch.Tensor]) -> Callable[[], torch.Tensor]:
     return replay
 
 
-@torch.inference_mode()
 def tokens_per_second(shape: Shape, rows: int, steps: int) -> float:
     """Like Ingot, it waits for each step's token."""
     model = Llama(shape, context=max(rows, steps))

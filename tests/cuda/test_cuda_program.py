@@ -41,7 +41,7 @@ def test_too_little_memory_gives_both_sizes(emulated, real_model):
 
 def test_auto_passes_over_a_gpu(emulated, model):
     assert "Emulated GPU" in ingot("devices", environment=emulated).stdout
-    assert ingot_json("bench", model, "-p", "0", "-n", "1", environment=emulated)["device"] == "cpu"
+    assert ingot("bench", model, "-p", "0", "-n", "1", environment=emulated).stdout.split()[:2] == ["device", "cpu"]
 
 
 def test_bench_measures_the_gpu_at_depth(emulated, model):
