@@ -117,7 +117,7 @@ static void work(struct pool *pool)
     struct head_start ahead = {pool->phases, 0};
     for (const struct phase *phase = pool->phases; phase < pool->phases + pool->n_phases; first += phase++->n_tasks) {
         const uint64_t end = first + phase->n_tasks;
-        for (uint32_t i = 0; i < pool->n_threads && (i == 0 || pool->finished < end); i++) {
+        for (uint32_t i = 0; i == 0 || (i < pool->n_threads && pool->finished < end); i++) {
             uint32_t done = take_from(pool, (this_thread + i) % pool->n_threads, phase, first);
             if (done > 0)
                 advance(pool, &pool->finished, done, end);
