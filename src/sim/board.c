@@ -46,6 +46,7 @@ void board_lay_out(struct sim *sim)
         tile->y = FIRST_CORE_ROW + index % CORE_ROWS;
         tile->place = (struct place){working_columns[column], (uint8_t)tile->y};
         tile->reset_bits = ALL_IN_RESET;
+        niu_leave_as_used(tile);
     }
 }
 

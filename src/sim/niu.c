@@ -19,6 +19,7 @@ enum niu_register {
 enum {
     INITIATOR_STRIDE = 0x800,
     COMMAND = 0x40,
+    CLEAR_OUTSTANDING = 0x60,
     OWN_COORDINATE = 0x148,
     ATOMICS_ANSWERED = 0x200,
     WRITES_ACKNOWLEDGED = 0x204,
@@ -105,6 +106,25 @@ void niu_notice_everything(struct tile *tile)
         notice_what_is_counted(tile, niu, READS_ANSWERED);
         notice_what_is_counted(tile, niu, WRITES_ACKNOWLEDGED);
     }
+}
+
+/* A multicast is counted out once and back by every receiver, so an earlier program can leave any tag's count off. */
+void niu_leave_as_used(struct tile *tile)
+{
+    for (struct niu *niu = tile->nius; niu < tile->nius + NOCS; niu++)
+        for (uint32_t tag = 0; tag < TAGS; tag++)
+            niu->outstanding[tag] = 1;
+}
+
+bool niu_write_from_host(struct tile *tile, uint32_t address, uint32_t value)
+{
+    uint32_t noc = (address - NIU_REGISTERS) / NIU_STRIDE;
+    if (noc >= NOCS || address % NIU_STRIDE != CLEAR_OUTSTANDING)
+        return false;
+    for (uint32_t tag = 0; tag < TAGS; tag++)
+        if (value >> tag & 1)
+            tile->nius[noc].outstanding[tag] = 0;
+    return true;
 }
 
 bool niu_starts_request(uint32_t offset)

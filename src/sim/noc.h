@@ -101,6 +101,10 @@ struct dram_bank {
 };
 
 /* niu.c: the registers. */
+#define NIU_REGISTERS 0xFFB20000U
+#define NIU_STRIDE 0x10000U
+void niu_leave_as_used(struct tile *tile);
+bool niu_write_from_host(struct tile *tile, uint32_t address, uint32_t value); /* false if it is no such register */
 uint32_t niu_read(struct tile *tile, struct hart *hart, uint32_t noc, uint32_t offset);
 bool niu_starts_request(uint32_t offset);
 void niu_write(struct tile *tile, struct hart *hart, uint32_t noc, uint32_t offset, uint32_t value);

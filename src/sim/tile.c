@@ -117,7 +117,8 @@ void tile_write_register(struct tile *tile, uint32_t address, uint32_t value)
             return;
         }
     }
-    stop(tile->sim, "writing a core's register %#x is not simulated", address);
+    if (!niu_write_from_host(tile, address, value))
+        stop(tile->sim, "writing a core's register %#x is not simulated", address);
 }
 
 uint32_t tile_read_register(struct tile *tile, uint32_t address)

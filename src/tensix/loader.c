@@ -5,6 +5,8 @@
 
 #define COMPUTE_RESET_OVERRIDES 0xFFB12234U
 #define FETCHER_RESET_OVERRIDE 0xFFB1223CU
+#define CLEAR_TAG_COUNTS(noc) (0xFFB20060U + 0x10000U * (noc))
+#define EVERY_TAG 0xFFFFU
 
 static const struct processor {
     uint32_t reset_bit;
@@ -64,6 +66,9 @@ ingot_status cores_load(struct card *card, const ingot_program *program, const s
         TRY(load_image(card, &program->images[i], err));
     broadcast_word(card, COMPUTE_RESET_OVERRIDES, 1U << 0 | 1U << 1 | 1U << 2);
     broadcast_word(card, FETCHER_RESET_OVERRIDE, 1);
+    /* Kernels wait for these to reach zero, and an earlier program's multicasts leave them off (NoC/Counters). */
+    for (enum noc noc = 0; noc < NOC_COUNT; noc++)
+        broadcast_word(card, CLEAR_TAG_COUNTS(noc), EVERY_TAG);
     if (card->link->ops->declare)
         card->link->ops->declare(card->link, program, writable, n_writable);
     return link_check(card->link, err);
