@@ -189,6 +189,10 @@ def allowing(*tools, mode="auto"):
         ({"tools": [WEATHER], "tool_choice": "none"}, "user: Hi\nassistant: "),
         ({"tools": [WEATHER, CLOCK], "tool_choice": allowing(CLOCK)}, "tools: clock__now\nuser: Hi\nassistant: "),
         ({"messages": UNFINISHED}, "user: Hi\nassistant: So\nassistant: "),
+        (
+            {"messages": [*UNFINISHED[:1], {"role": "assistant", "refusal": "No"}]},
+            "user: Hi\nassistant: No\nassistant: ",
+        ),
         ({"messages": UNFINISHED, "continue_final_message": True}, "user: Hi\nassistant: So"),
         (  # as editors send them
             {"tools": [], "stop": [], "n": None, "seed": -1, "user": "me", "store": False, "repeat_penalty": 1.0},
@@ -345,6 +349,7 @@ def test_a_keyword_that_is_not_enforced(reciter):
         ("response_format.json_schema.schema", {"response_format": {"type": "json_schema"}}),
         ("grammar", {"grammar": 'root ::= "a"'}),
         ("repeat_penalty", {"repeat_penalty": 1.1}),
+        ("moderation", {"moderation": {"model": "any", "policy": {"output": {"mode": "block"}}}}),
     ],
 )
 def test_a_refusal_names_its_field(reciter, param, members):

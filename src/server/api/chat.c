@@ -29,7 +29,8 @@ static void read_message(struct conversation *conversation, struct field message
         conversation_add_result(conversation, member(message, "tool_call_id"), content);
     } else {
         conversation_begin(conversation, json_string_value(role.json));
-        conversation_add_content(conversation, is_word(role, "user") ? required(content) : content);
+        conversation_add_content(conversation, is_word(role, "user") ? required(content)
+                                                                     : either(content, member(message, "refusal")));
     }
     refuse_unsupported(message, WORDS("audio", "function_call"));
     conversation_set(conversation, "name", member(message, "name"));
@@ -159,7 +160,7 @@ static bool open_chat(const struct service *service, const json_t *json, struct 
 {
     struct field body = field_of_body(json, fault), modalities = member(body, "modalities");
     read_settings(service, body, request);
-    refuse_unsupported(body, WORDS("audio", "functions", "echo"));
+    refuse_unsupported(body, WORDS("audio", "functions", "echo", "moderation"));
     for (size_t i = 0; i < count_items(modalities); i++)
         expect_word(item(modalities, i), WORDS("text"));
     read_messages(body, request);

@@ -156,7 +156,7 @@ void read_response_request(const struct service *service, struct field body, str
                            json_t **tool_origins)
 {
     read_settings(service, body, request);
-    refuse_unsupported(body, WORDS("previous_response_id", "conversation", "prompt", "background"));
+    refuse_unsupported(body, WORDS("previous_response_id", "conversation", "prompt", "background", "moderation"));
     request->messages = read_input(body);
     *tool_origins = checked(body, json_object());
     read_tools(body, request, tool_origins);
