@@ -111,11 +111,20 @@ static size_t stem_length(const char *name)
     return strlen(name) - (is_part(name) ? PART_ENDING_LENGTH : strlen(".gguf"));
 }
 
-/* Its first part stands for a split model, unless that is also there in one piece. Image projectors and importance
- * matrices are GGUF files too. */
+/* Image projectors, importance matrices and heads that draft tokens are GGUF files too. */
+static bool is_accessory(const char *name)
+{
+    static const char *const patterns[] = {"*imatrix.gguf", "mtp-*", "eagle3-*", "dflash-*", "dspark-*", NULL};
+    for (const char *const *pattern = patterns; *pattern; pattern++)
+        if (fnmatch(*pattern, basename(name), 0) == 0)
+            return true;
+    return strcasestr(name, "mmproj") != NULL;
+}
+
+/* Its first part stands for a split model, unless that is also there in one piece. */
 static bool is_gguf_model(const struct pull *pull, const char *name)
 {
-    if (fnmatch("*.gguf", name, 0) != 0 || strcasestr(name, "mmproj") || fnmatch("*imatrix.gguf", name, 0) == 0)
+    if (fnmatch("*.gguf", name, 0) != 0 || is_accessory(name))
         return false;
     char in_one_piece[PATH_MAX];
     snprintf(in_one_piece, sizeof in_one_piece, "%.*s.gguf", (int)stem_length(name), name);

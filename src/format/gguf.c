@@ -8,7 +8,8 @@
 #include "format/foreign.h"
 #include "format/safetensors.h"
 
-enum { MAX_ENTRIES = 1 << 16, MAX_ARRAY_LENGTH = 1 << 22, MAX_NAME_LENGTH = 256, DEFAULT_ALIGNMENT = 32 };
+enum { MAX_ENTRIES = 1 << 16, MAX_ARRAY_LENGTH = 1 << 22, MAX_NESTING = 8, MAX_NAME_LENGTH = 256 };
+enum { DEFAULT_ALIGNMENT = 32 };
 
 enum value_type { U8, I8, U16, I16, U32, I32, F32, BOOLEAN, STRING, ARRAY, U64, I64, F64, VALUE_TYPE_COUNT };
 
@@ -23,7 +24,7 @@ static const char *const tensor_type_names[] = {
     "Q8_1",       "Q2_K",       "Q3_K",       "Q4_K",  "Q5_K",     "Q6_K",     "Q8_K",     "IQ2_XXS", "IQ2_XS",
     "IQ3_XXS",    "IQ1_S",      "IQ4_NL",     "IQ3_S", "IQ2_S",    "IQ4_XS",   "I8",       "I16",     "I32",
     "I64",        "F64",        "IQ1_M",      "BF16",  "Q4_0_4_4", "Q4_0_4_8", "Q4_0_8_8", "TQ1_0",   "TQ2_0",
-    "IQ4_NL_4_4", "IQ4_NL_4_8", "IQ4_NL_8_8", "MXFP4", "NVFP4",    "Q1_0",
+    "IQ4_NL_4_4", "IQ4_NL_4_8", "IQ4_NL_8_8", "MXFP4", "NVFP4",    "Q1_0",     "Q2_0",
 };
 
 struct reader {
@@ -115,20 +116,21 @@ static ingot_status read_number(struct reader *reader, enum value_type type, dou
 static ingot_status read_array_header(struct reader *reader, uint32_t *type, uint32_t *count)
 {
     TRY(read_type(reader, type));
-    if (*type == ARRAY)
-        return FAIL(reader->err, INGOT_UNSUPPORTED, "%s has nested arrays in its metadata", reader->file->path);
     return read_count(reader, "elements in an array", MAX_ARRAY_LENGTH, count);
 }
 
-static ingot_status skip_array(struct reader *reader)
+static ingot_status skip_array(struct reader *reader, uint32_t depth)
 {
+    if (depth > MAX_NESTING)
+        return FAIL(reader->err, INGOT_BAD_FILE, "%s nests arrays deeper than the limit of %d", reader->file->path,
+                    MAX_NESTING);
     uint32_t type, count;
     struct span skipped;
     TRY(read_array_header(reader, &type, &count));
-    if (type != STRING)
+    if (value_sizes[type])
         return read_bytes(reader, (uint64_t)count * value_sizes[type], &skipped);
     for (uint32_t i = 0; i < count; i++)
-        TRY(read_string(reader, &skipped));
+        TRY(type == ARRAY ? skip_array(reader, depth + 1) : read_string(reader, &skipped));
     return INGOT_OK;
 }
 
@@ -142,7 +144,7 @@ static ingot_status read_value(struct reader *reader, json_t **value)
         *value = json_stringn_nocheck(string.bytes, string.length);
     } else if (type == ARRAY) {
         size_t offset = reader->offset;
-        TRY(skip_array(reader));
+        TRY(skip_array(reader, 1));
         *value = json_pack("[I]", (json_int_t)offset);
     } else {
         double number;
@@ -253,7 +255,7 @@ static ingot_status find_array(struct reader *reader, const struct gguf *gguf, c
         reader->offset = (size_t)json_integer_value(json_array_get(array, 0));
         TRY(read_array_header(reader, type, count));
     }
-    if (array && (!json_is_array(array) || (*type == STRING) != of_strings))
+    if (array && (!json_is_array(array) || *type == ARRAY || (*type == STRING) != of_strings))
         return FAIL(reader->err, INGOT_BAD_FILE, "%s: %s must be an array of %s", gguf->file.path, key,
                     of_strings ? "strings" : "numbers");
     return INGOT_OK;

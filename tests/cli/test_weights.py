@@ -19,12 +19,13 @@ NARROW = {"blk.0.ffn_down": Type.Q4_1, "blk.1.ffn_down": Type.MXFP4}
 WIDE = "IQ4_XS Q5_K Q2_K Q3_K IQ3_S IQ3_XXS IQ4_NL Q5_1 IQ2_S Q4_K Q6_K Q4_0 Q8_0 Q5_0"
 
 
-def rewrite(source, path, changed=(), **splitting):
+def rewrite(source, path, changed=(), prepare=lambda writer: None, **splitting):
     """A copy of a GGUF, with some tensors changed or added as (bytes, type)."""
     reader, writer = gguf.GGUFReader(source), gguf.GGUFWriter(path, "llama", **splitting)
     for key, field in reader.fields.items():
         if not key.startswith("GGUF.") and key != "general.architecture":
             writer.add_key_value(key, field.contents(), *field.types)
+    prepare(writer)
     tensors = {tensor.name: (tensor.data, tensor.tensor_type) for tensor in reader.tensors} | dict(changed)
     for name, (stored, weight_type) in tensors.items():
         writer.add_tensor(name, stored, raw_dtype=weight_type)
@@ -63,6 +64,26 @@ def mixed(tiny, tmp_path_factory):
         changed[f"{name}.weight"], llama.weights[name] = (stored, weight_type), gguf.dequantize(stored, weight_type)
     llama.path = rewrite(llama.path, tmp_path_factory.mktemp("mixed") / "mixed.gguf", changed)
     return llama
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda writer: writer.add_array("community.table", [[["a", "b"], ["c"]], [[1, 2, 3]]]),
+        lambda writer: writer.add_custom_alignment(8),
+        lambda writer: writer.add_custom_alignment(4096),
+    ],
+    ids=["nested arrays", "least alignment", "pages"],
+)
+def test_what_else_gguf_allows_changes_no_result(tiny, tmp_path, prepare):
+    plain = tiny("Q8_0").path
+    assert score(rewrite(plain, tmp_path / "m.gguf", prepare=prepare), length=8) == score(plain, length=8)
+
+
+def test_arrays_nest_only_so_deep(tiny, tmp_path):
+    deep = [[[[[[[[[1]]]]]]]]]
+    path = rewrite(tiny("Q8_0").path, tmp_path / "m.gguf", prepare=lambda writer: writer.add_array("deep", deep))
+    assert "nests arrays deeper than the limit of 8" in refusal("inspect", path)
 
 
 @pytest.mark.parametrize(("device", "kl"), [("cpu", 0.001), ("sim", 0.003)])

@@ -46,6 +46,12 @@ def user(tmp_path, hub):
     return user
 
 
+@pytest.fixture(autouse=True)
+def no_telemetry(monkeypatch):
+    """huggingface_hub would call the real hub, whatever endpoint it is given."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+
+
 def write(path, data):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(data)
@@ -113,6 +119,8 @@ def test_the_endpoint_may_end_in_a_slash(user, hub):
         (["m-BF16.gguf", "m-F16.gguf", "mmproj-F16.gguf"], ":F16", "m-F16.gguf"),
         (["m-Q8_0-00001-of-00002.gguf", "m-Q8_0.gguf"], ":Q8_0", "m-Q8_0.gguf"),
         (["m-Q5_K_M.gguf", "mmproj-F16.gguf"], "", "m-Q5_K_M.gguf"),
+        (["m-Q4_K_M.gguf", "mtp-m-Q8_0.gguf", "drafts/eagle3-m-Q8_0.gguf"], "", "m-Q4_K_M.gguf"),
+        (["m-mtp-Q8_0.gguf", "dflash-m-Q8_0.gguf"], ":Q8_0", "m-mtp-Q8_0.gguf"),
         (["a-Q8_0.gguf", "b-Q8_0.gguf"], ":b-Q8_0.gguf", "b-Q8_0.gguf"),
         (["in/here/50% #1?é-Q8_0.gguf"], "", "in/here/50% #1?é-Q8_0.gguf"),
     ],
