@@ -17,8 +17,7 @@ void draft_cost_init(struct draft_cost *cost, uint32_t free_rows);
 /* For when the depth has changed, and with it the time of a step. The next is a plain one. */
 void draft_cost_retime(struct draft_cost *cost);
 
-/* How many of `count` guesses to check, for the most tokens a second. `odds[i]` is the chance that guess `i` is kept.
- */
+/* How many of `count` guesses to check, for the most tokens a second. `odds[i]` is guess `i`'s chance to be kept. */
 uint32_t draft_cost_best_length(const struct draft_cost *cost, const float *odds, uint32_t count);
 
 /* A step that checked `length` guesses took `seconds`. */

@@ -46,8 +46,7 @@ uint32_t history_latest(const struct history *history);
 /* Takes a slot for the state at `length`, which is past all the others. */
 uint32_t history_keep(struct history *history, uint32_t length, enum keeping keeping);
 
-/* The latest state at the end of a block up to `length`, which another sequence can go on from; NULL if there is none.
- */
+/* The latest state at the end of a block up to `length`, which another sequence can go on from; or NULL. */
 const struct kept_state *history_shareable(const struct history *history, uint32_t length);
 
 /* Starts an empty history from another's state. */

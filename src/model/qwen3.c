@@ -1,5 +1,4 @@
-/* Qwen3: Llama with a norm on each head's queries and keys. In Qwen3-MoE, experts stand for the feed-forward network.
- */
+/* Qwen3: Llama with a norm on each head's queries and keys. In Qwen3-MoE, the feed-forward network is experts. */
 #include "model/architectures.h"
 #include "model/blocks.h"
 

@@ -62,6 +62,5 @@ const struct tensor *decay_rates_of(struct builder *builder, uint32_t heads);
 const struct tensor *taps_of(struct builder *builder, uint32_t taps, uint32_t channels);
 const struct tensor *experts_of(struct builder *builder, enum role role); /* their gate, up or down */
 
-/* Of two matrices that take turns in `pair`, `run_rows` at a time: the first (0) or the second (1). Nothing is copied.
- */
+/* Of two matrices that take turns in `pair`, `run_rows` at a time: a view of the first (0) or the second (1). */
 const struct tensor *half_of(struct builder *builder, const struct tensor *pair, uint32_t run_rows, uint32_t which);

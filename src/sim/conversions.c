@@ -2,8 +2,6 @@
 #include "base/numeric.h"
 #include "sim/numbers.h"
 
-#define TF32_BITS 0xFFFFE000U
-
 enum { FP16_REBIAS = 127 - 15, FP16_LARGEST = 0x7FFF }; /* fp16 has no infinity here: its top exponent is ordinary */
 
 /* In a source register, fp16's exponent is the low five bits of fp32's. */

@@ -16,6 +16,21 @@ enum {
     BLOCK_ALL = 0x1FF,
 };
 
+enum {
+    WAIT_CONDITIONS = BITS(0, 15),
+    WAIT_BLOCKS = BITS(15, 9),
+
+    SEMAPHORE_CHOICE = BITS(2, SEMAPHORES),
+    SEMWAIT_CONDITIONS = BITS(0, 2),
+    WHILE_ZERO = 1,
+    SEMINIT_VALUE = BITS(16, 4),
+    SEMINIT_MOST = BITS(20, 4),
+
+    REPLAY_RECORDS = 1 << 0,
+    REPLAY_OPTIONS = BITS(1, 3),
+    REPLAY_COUNT = BITS(4, 20), /* and above it the start, which must be 0 */
+};
+
 static const struct {
     uint32_t condition, block;
 } waits[UNIT_COUNT] = {
@@ -26,12 +41,12 @@ static const struct {
 
 static uint32_t blocks_of(uint32_t wait)
 {
-    return field(wait, 15, 9);
+    return field(wait, WAIT_BLOCKS);
 }
 
 static struct semaphore *semaphore_of(struct tile *tile, uint32_t word)
 {
-    uint32_t selected = field(word, 2, SEMAPHORES);
+    uint32_t selected = field(word, SEMAPHORE_CHOICE);
     require_form(tile, word, selected && !(selected & (selected - 1)));
     struct semaphore *semaphore = &tile->coprocessor.semaphores[__builtin_ctz(selected)];
     HAZARD_IF(tile->sim, !semaphore->initialised && opcode_of(word) != SEMINIT,
@@ -49,7 +64,8 @@ static bool execute_semaphore(struct tile *tile, struct thread *thread, uint32_t
 {
     struct semaphore *semaphore = semaphore_of(tile, word);
     if (opcode_of(word) == SEMINIT) {
-        *semaphore = (struct semaphore){true, field(word, 16, 4), field(word, 20, 4), .unheard = thread->unheard};
+        *semaphore =
+            (struct semaphore){true, field(word, SEMINIT_VALUE), field(word, SEMINIT_MOST), .unheard = thread->unheard};
         for (uint32_t i = 0; i < semaphore->value; i++)
             semaphore->posted[i] = thread->now;
     } else if (semaphore->value == (opcode_of(word) == SEMPOST ? semaphore->most : 0)) {
@@ -67,13 +83,14 @@ static bool execute_semaphore(struct tile *tile, struct thread *thread, uint32_t
 
 static bool execute_wait(struct tile *tile, struct thread *thread, uint32_t word)
 {
-    uint32_t unknown = opcode_of(word) == STALLWAIT ? field(word, 0, 15) : field(word, 0, 2) ^ 1;
+    uint32_t unknown =
+        opcode_of(word) == STALLWAIT ? field(word, WAIT_CONDITIONS) : field(word, SEMWAIT_CONDITIONS) ^ WHILE_ZERO;
     for (enum unit_id unit = 0; opcode_of(word) == STALLWAIT && unit < UNIT_COUNT; unit++) {
         HAZARD_IF(tile->sim, word & waits[unit].condition && !(blocks_of(word) & waits[unit].block),
                   "STALLWAIT waits for the %s but does not block it, so it may never be idle", unit_names[unit]);
         unknown &= ~waits[unit].condition;
     }
-    require_form(tile, word, !unknown && blocks_of(word) && field(word, 0, 15));
+    require_form(tile, word, !unknown && blocks_of(word) && field(word, WAIT_CONDITIONS));
     thread->wait = word;
     return true;
 }
@@ -147,9 +164,9 @@ static bool issue(struct tile *tile, struct thread *thread, uint32_t word)
 /* From the start of the buffer only (WormholeB0 REPLAY). */
 static bool replay(struct tile *tile, struct thread *thread, uint32_t word)
 {
-    uint32_t count = field(word, 4, 20);
-    require_form(tile, word, count - 1 < REPLAY_SLOTS && field(word, 1, 3) == 0);
-    if (field(word, 0, 1)) {
+    uint32_t count = field(word, REPLAY_COUNT);
+    require_form(tile, word, count - 1 < REPLAY_SLOTS && field(word, REPLAY_OPTIONS) == 0);
+    if (word & REPLAY_RECORDS) {
         thread->recorded = 0;
         thread->to_record = count;
         return true;

@@ -12,6 +12,7 @@ enum {
     ROW_VALUES = 16,
     SOURCE_ROWS = 64,
     DST_ROWS = 512,
+    DST_ADDRESSES = 2 * DST_ROWS, /* rows of its 16-bit view */
     DST_BLOCK_ROWS = 8,
     LANES = 32,
     CONFIG_WORDS = 224,

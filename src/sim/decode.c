@@ -1,5 +1,9 @@
 #include "sim/decode.h"
 
+#include "sim/fields.h"
+
+enum { MAJOR_OPCODE = BITS(0, 7), RD = BITS(7, 5), FUNCT3 = BITS(12, 3), RS1 = BITS(15, 5), RS2 = BITS(20, 5) };
+
 enum major_opcode {
     LOAD = 0x03,
     MISCELLANEOUS = 0x0F,
@@ -27,11 +31,6 @@ static const uint8_t loads[8] = {LB, LH, LW, ILLEGAL, LBU, LHU};
 static const uint8_t stores[8] = {SB, SH, SW};
 static const uint8_t branches[8] = {BEQ, BNE, [4] = BLT, BGE, BLTU, BGEU};
 
-static uint32_t bits(uint32_t word, uint32_t low, uint32_t count)
-{
-    return word >> low & ((1U << count) - 1);
-}
-
 static uint32_t signed_top(uint32_t word, uint32_t low)
 {
     return (uint32_t)((int32_t)word >> low);
@@ -40,7 +39,7 @@ static uint32_t signed_top(uint32_t word, uint32_t low)
 /* Shifts, and Zbb's operations on one register, which take a shift's place. */
 static uint8_t shift_or_unary(uint32_t word)
 {
-    uint32_t funct3 = bits(word, 12, 3);
+    uint32_t funct3 = field(word, FUNCT3);
     switch (funct3 << 12 | word >> 20) {
     case 0x1600:
         return CLZ;
@@ -67,11 +66,11 @@ struct instruction decode(uint32_t word, uint32_t pc)
 {
     if ((word & 3) != 3)
         return (struct instruction){TENSIX, DISCARD_REGISTER, 0, 0, word >> 2 | word << 30};
-    uint8_t rd = bits(word, 7, 5) ? (uint8_t)bits(word, 7, 5) : DISCARD_REGISTER;
-    uint8_t rs1 = (uint8_t)bits(word, 15, 5);
-    uint8_t rs2 = (uint8_t)bits(word, 20, 5);
-    uint32_t funct3 = bits(word, 12, 3);
-    switch ((enum major_opcode)bits(word, 0, 7)) {
+    uint8_t rd = field(word, RD) ? (uint8_t)field(word, RD) : DISCARD_REGISTER;
+    uint8_t rs1 = (uint8_t)field(word, RS1);
+    uint8_t rs2 = (uint8_t)field(word, RS2);
+    uint32_t funct3 = field(word, FUNCT3);
+    switch ((enum major_opcode)field(word, MAJOR_OPCODE)) {
     case ARITHMETIC:
         return (struct instruction){arithmetic[word >> 25][funct3], rd, rs1, rs2, 0};
     case ARITHMETIC_IMMEDIATE:
@@ -85,15 +84,15 @@ struct instruction decode(uint32_t word, uint32_t pc)
         return (struct instruction){loads[funct3], rd, rs1, 0, signed_top(word, 20)};
     case STORE:
         return (struct instruction){stores[funct3], DISCARD_REGISTER, rs1, rs2,
-                                    signed_top(word, 25) << 5 | bits(word, 7, 5)};
+                                    signed_top(word, 25) << 5 | field(word, RD)};
     case BRANCH:
         return (struct instruction){branches[funct3], DISCARD_REGISTER, rs1, rs2,
-                                    pc + (signed_top(word, 31) << 12 | bits(word, 7, 1) << 11 | bits(word, 25, 6) << 5 |
-                                          bits(word, 8, 4) << 1)};
+                                    pc + (signed_top(word, 31) << 12 | field(word, BITS(7, 1)) << 11 |
+                                          field(word, BITS(25, 6)) << 5 | field(word, BITS(8, 4)) << 1)};
     case JUMP:
         return (struct instruction){JAL, rd, 0, 0,
-                                    pc + (signed_top(word, 31) << 20 | bits(word, 12, 8) << 12 |
-                                          bits(word, 20, 1) << 11 | bits(word, 21, 10) << 1)};
+                                    pc + (signed_top(word, 31) << 20 | field(word, BITS(12, 8)) << 12 |
+                                          field(word, BITS(20, 1)) << 11 | field(word, BITS(21, 10)) << 1)};
     case JUMP_REGISTER:
         return (struct instruction){funct3 == 0 ? JALR : ILLEGAL, rd, rs1, 0, signed_top(word, 20)};
     case MISCELLANEOUS:

@@ -11,29 +11,43 @@ enum {
     DST_STEPS = 28,
     BIAS_STEPS = 47,
 
+    /* An address mode. */
+    SOURCE_STEP = BITS(0, 6),
     SOURCE_CLEAR = 1 << 7,
+    A_STEPS = SOURCE_STEP | SOURCE_CLEAR,
+    B_STEPS_SHIFT = 8,
+    DST_STEP = BITS(0, 10),
     DST_CLEAR = 1 << 11,
+    PHASE_STEP = BITS(13, 2),
     PHASE_CLEAR = 1 << 15,
+    PHASES = 4,
 
+    /* Instructions. */
+    ADDRESS_MODE = BITS(14, 3),
+    MVMUL_OPTIONS = BITS(17, 7),
+    MOVB2D_MODE = BITS(11, 3),
     ROW_TO_EIGHT = 2,
-    DST_ADDRESSES = 1024,
+    MOVB2D_SOURCE = BITS(17, 6),
+    MOVB2D_LOW_HALVES = 1 << 23,
+    SETRWC_VALUES = BITS(4, 18),
+    SETRWC_RELEASE_A = 1 << 22,
 };
 
 static uint32_t step_source(uint32_t row, uint32_t steps)
 {
-    return steps & SOURCE_CLEAR ? 0 : (row + field(steps, 0, 6)) % SOURCE_ROWS;
+    return steps & SOURCE_CLEAR ? 0 : (row + field(steps, SOURCE_STEP)) % SOURCE_ROWS;
 }
 
 void apply_address_mode(struct tile *tile, struct thread *thread, uint32_t mode, bool steps_phase)
 {
-    uint32_t sources = thread_config_word(tile, thread, SOURCE_STEPS + mode, 0xBFBF);
-    uint32_t dst = thread_config_word(tile, thread, DST_STEPS + mode, 0xEBFF);
+    uint32_t sources = thread_config_word(tile, thread, SOURCE_STEPS + mode, A_STEPS | A_STEPS << B_STEPS_SHIFT);
+    uint32_t dst = thread_config_word(tile, thread, DST_STEPS + mode, DST_STEP | DST_CLEAR | PHASE_STEP | PHASE_CLEAR);
     (void)thread_config_word(tile, thread, BIAS_STEPS + mode, 0);
     thread->a_row = step_source(thread->a_row, sources);
-    thread->b_row = step_source(thread->b_row, sources >> 8);
-    thread->dst_row = dst & DST_CLEAR ? 0 : (thread->dst_row + field(dst, 0, 10)) % DST_ADDRESSES;
+    thread->b_row = step_source(thread->b_row, sources >> B_STEPS_SHIFT);
+    thread->dst_row = dst & DST_CLEAR ? 0 : (thread->dst_row + field(dst, DST_STEP)) % DST_ADDRESSES;
     if (steps_phase)
-        thread->phase = dst & PHASE_CLEAR ? 0 : (thread->phase + field(dst, 13, 2)) % 4;
+        thread->phase = dst & PHASE_CLEAR ? 0 : (thread->phase + field(dst, PHASE_STEP)) % PHASES;
 }
 
 /* NULL until its unpacker has handed it over. */
@@ -57,7 +71,7 @@ static const number_row *source_rows(const struct tile *tile, enum unit_id unpac
 
 static uint32_t bits_of_format(enum number_format format)
 {
-    return format == FP16 ? 0x8FFFE000 : format == TF32 ? 0xFFFFE000 : 0xFFFF0000;
+    return format == FP16 ? SOURCE_FP16_BITS : format == TF32 ? TF32_BITS : BF16_BITS;
 }
 
 /* Starts work on the block of Dst at `row`. */
@@ -83,7 +97,7 @@ bool execute_multiply(struct tile *tile, struct thread *thread, uint32_t word)
         return blocked(thread, "an unpacker to fill a source bank");
     uint32_t row = dst_address(tile, thread, word);
     require_form(tile, word,
-                 field(word, 17, 7) == 0 && (weights->format == FP16) == (inputs->format == FP16) &&
+                 !(word & MVMUL_OPTIONS) && (weights->format == FP16) == (inputs->format == FP16) &&
                      thread->a_row % ROW_VALUES == 0 && (thread->b_row | row) % DST_BLOCK_ROWS == 0);
     begin(tile, thread, row, true);
     if (does_arithmetic(tile)) {
@@ -97,7 +111,7 @@ bool execute_multiply(struct tile *tile, struct thread *thread, uint32_t word)
         };
         multiply_accumulate(&product, tile->coprocessor.dst + row);
     }
-    apply_address_mode(tile, thread, field(word, 14, 3), true);
+    apply_address_mode(tile, thread, field(word, ADDRESS_MODE), true);
     return true;
 }
 
@@ -106,10 +120,10 @@ bool execute_broadcast(struct tile *tile, struct thread *thread, uint32_t word)
     const struct bank *bank = await_source(tile, thread, UNPACKER_B);
     if (!bank)
         return blocked(thread, "an unpacker to fill a source bank");
-    uint32_t from = thread->b_row + field(word, 17, 6);
+    uint32_t from = thread->b_row + field(word, MOVB2D_SOURCE);
     uint32_t row = dst_address(tile, thread, word);
     require_form(tile, word,
-                 field(word, 11, 3) == ROW_TO_EIGHT && !field(word, 23, 1) && from < SOURCE_ROWS &&
+                 field(word, MOVB2D_MODE) == ROW_TO_EIGHT && !(word & MOVB2D_LOW_HALVES) && from < SOURCE_ROWS &&
                      (from | row) % DST_BLOCK_ROWS == 0 && bank->format != BFP4);
     begin(tile, thread, bank->format == TF32 ? row : dst_row_of_16_bit_row(row), false);
     if (does_arithmetic(tile)) {
@@ -124,18 +138,18 @@ bool execute_broadcast(struct tile *tile, struct thread *thread, uint32_t word)
                 __builtin_memcpy(tile->coprocessor.dst[to], values, sizeof values);
         }
     }
-    apply_address_mode(tile, thread, field(word, 14, 3), true);
+    apply_address_mode(tile, thread, field(word, ADDRESS_MODE), true);
     return true;
 }
 
 bool execute_set_row_counters(struct tile *tile, struct thread *thread, uint32_t word)
 {
-    require_form(tile, word, field(word, 4, 18) == 0);
+    require_form(tile, word, !(word & SETRWC_VALUES));
     uint32_t *counters[] = {&thread->a_row, &thread->b_row, &thread->dst_row, &thread->phase};
     for (uint32_t i = 0; i < COUNT_OF(counters); i++)
-        *counters[i] = field(word, i, 1) ? 0 : *counters[i];
+        *counters[i] = word >> i & 1 ? 0 : *counters[i];
     for (enum unit_id unpacker = UNPACKER_A; unpacker <= UNPACKER_B; unpacker++) {
-        if (!field(word, 22 + unpacker, 1))
+        if (!(word & SETRWC_RELEASE_A << unpacker))
             continue;
         (void)thread_config_word(tile, thread, KEEP_SOURCES, 0);
         struct source *source = &tile->coprocessor.sources[unpacker];

@@ -17,6 +17,11 @@
 #define MANTISSA_BITS 0x007FFFFFU
 #define HIDDEN_BIT 0x00800000U
 
+/* What each format has of fp32's bits in a source register. */
+#define TF32_BITS 0xFFFFE000U
+#define BF16_BITS 0xFFFF0000U
+#define SOURCE_FP16_BITS 0x8FFFE000U
+
 struct product {
     const number_row *weights;        /* 16 rows */
     const number_row *inputs;         /* 8 rows */

@@ -2,13 +2,29 @@
 #include <string.h>
 
 #include "sim/chip.h"
+#include "sim/fields.h"
 
 enum {
     WINDOW_SIZE = 2 << 20,
     WINDOW_REGISTERS = 0x1FC00000,
     OUTBOUND_REGISTERS = 0x1000,
     OUTBOUND_STRIDE = 0x200,
+
+    /* The top six bits of a NoC address choose the way to the host: four straight out, four through the regions. */
+    WAY_SHIFT = 58,
+    FIRST_MAPPED_WAY = 4,
+    LAST_WAY = 7,
+
+    /* A window's second word, whose top has the start of the first corner, and its third. */
+    WINDOW_PAGE_HIGH = BITS(0, 11),
+    WINDOW_LAST = BITS(11, 12),
+    WINDOW_FIRST_SHIFT = 23,
+    WINDOW_FIRST_HIGH = BITS(0, 3),
+    WINDOW_NOC = BITS(3, 2),
+    WINDOW_MULTICAST = 1 << 5,
 };
+
+#define ENABLED (1U << 31)
 
 enum outbound_word { TYPE, ENABLE, BASE, BASE_HIGH, LIMIT, TARGET, TARGET_HIGH, LIMIT_HIGH = 8, OUTBOUND_WORDS };
 
@@ -26,21 +42,20 @@ static uint64_t wide(const uint32_t *region, enum outbound_word low, enum outbou
     return (uint64_t)region[high] << 32 | region[low];
 }
 
-/* The top six bits of a NoC address choose the way: 0 to 3 straight out, 4 to 7 through the outbound regions. */
 uint8_t *host_memory(struct sim *sim, uint64_t noc_address, uint32_t bytes)
 {
-    uint64_t way = noc_address >> 58;
-    uint64_t address = noc_address & ((1ULL << 58) - 1);
-    for (uint32_t index = 0; way >= 4 && index < OUTBOUND_REGIONS; index++) {
+    uint64_t way = noc_address >> WAY_SHIFT;
+    uint64_t address = noc_address & ((1ULL << WAY_SHIFT) - 1);
+    for (uint32_t index = 0; way >= FIRST_MAPPED_WAY && index < OUTBOUND_REGIONS; index++) {
         const uint32_t *region = sim->outbound[index];
         uint64_t base = wide(region, BASE, BASE_HIGH);
-        if (region[ENABLE] >> 31 && address >= base && address + bytes - 1 <= wide(region, LIMIT, LIMIT_HIGH)) {
+        if (region[ENABLE] & ENABLED && address >= base && address + bytes - 1 <= wide(region, LIMIT, LIMIT_HIGH)) {
             address += wide(region, TARGET, TARGET_HIGH) - base;
             break;
         }
     }
     uint64_t offset = address - sim->host_address;
-    if (way > 7 || offset > sim->host_bytes || bytes > sim->host_bytes - offset)
+    if (way > LAST_WAY || offset > sim->host_bytes || bytes > sim->host_bytes - offset)
         stop(sim, "a transfer reaches host address %#llx, which is not pinned", (unsigned long long)address);
     return sim->host_memory + offset;
 }
@@ -58,13 +73,13 @@ static struct window decode_window(struct sim *sim, uint64_t offset, uint32_t by
     if (offset / WINDOW_SIZE >= WINDOWS || offset % WINDOW_SIZE + bytes > WINDOW_SIZE)
         stop(sim, "an access at %#llx of BAR 0 is in no one window", (unsigned long long)offset);
     const uint32_t *words = sim->windows[offset / WINDOW_SIZE];
-    if (words[2] >> 3 & 3)
+    if (words[2] & WINDOW_NOC)
         stop(sim, "windows onto NoC 1 are not simulated");
     return (struct window){
-        .address = ((uint64_t)(words[1] & 0x7FF) << 32 | words[0]) * WINDOW_SIZE + offset % WINDOW_SIZE,
-        .first = words[1] >> 23 | (words[2] & 7) << 9,
-        .last = words[1] >> 11 & 0xFFF,
-        .is_multicast = words[2] >> 5 & 1,
+        .address = ((uint64_t)(words[1] & WINDOW_PAGE_HIGH) << 32 | words[0]) * WINDOW_SIZE + offset % WINDOW_SIZE,
+        .first = words[1] >> WINDOW_FIRST_SHIFT | (words[2] & WINDOW_FIRST_HIGH) << (32 - WINDOW_FIRST_SHIFT),
+        .last = field(words[1], WINDOW_LAST),
+        .is_multicast = words[2] & WINDOW_MULTICAST,
     };
 }
 

@@ -1,5 +1,4 @@
-/* The matrix unit's and the vector unit's multipliers. Each loop over lanes is free of branches, so that it vectorises.
- */
+/* The matrix unit's and the vector unit's multipliers. Loops over lanes have no branches, so that they vectorise. */
 #include "base/numeric.h"
 #include "sim/numbers.h"
 
@@ -22,8 +21,7 @@ INLINE int32_t with_sign(int32_t magnitude, int32_t sign)
     return (magnitude ^ sign) - sign;
 }
 
-/* The position of the highest bit of a positive number. Clearing a bit below it keeps the conversion from rounding up.
- */
+/* The place of a positive number's highest bit. Clearing a bit below it keeps the conversion from rounding up. */
 INLINE int32_t top_bit(int32_t value)
 {
     return exponent_of(bits_of_float((float)(value & ~(value >> 8)))) - 127;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "sim/chip.h"
+#include "sim/fields.h"
 
+/* Not shared with the kernels' own list, so that one mistake cannot be on both sides of a test. */
 enum opcode {
     NOP = 0x02,
     REPLAY = 0x04,
@@ -39,14 +41,11 @@ enum opcode {
     SETC16 = 0xB2,
 };
 
+enum { ALL_FIELDS = BITS(0, 24) }; /* under the opcode */
+
 static inline enum opcode opcode_of(uint32_t word)
 {
     return (enum opcode)(word >> 24);
-}
-
-static inline uint32_t field(uint32_t word, uint32_t low, uint32_t bits)
-{
-    return word >> low & ((1U << bits) - 1);
 }
 
 /* Runs an instruction from thread->now, which it may move on. False, with thread->blocked_on set and nothing else
@@ -107,9 +106,21 @@ static inline uint32_t thread_config_word(struct tile *tile, const struct thread
 
 enum {
     ANY_BITS = -1,
+
     ARITHMETIC_CONFIG = 1,
+    A_FORMAT = BITS(17, 4),
+    B_FORMAT = BITS(21, 4),
+    PACK_FORMAT = BITS(25, 4),
     FP32_DST = 1 << 29,
-    ARITHMETIC_FORMATS = 0xFFF << 17,
+
+    /* What the unpackers read of a thread's configuration. */
+    A_ROWS = 5,
+    UNPACK_CONTEXT = 41,
+
+    A_WORDS = 64, /* where each unpacker's own configuration starts */
+    B_WORDS = 112,
+
+    MOST_COUNTED_ROWS = BITS(0, 13), /* in an address counter's y */
 };
 
 /* The words that matter to every instruction that touches Dst. Returns the arithmetic word. */

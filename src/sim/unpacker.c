@@ -5,14 +5,16 @@
 enum {
     REQUIRED_FLAGS = 1 << 0 | 1 << 7, /* the last of its kind; addressed by context */
     HAND_OVER = 1 << 6,
-    STEP_FIELDS = 0xFF << 15,
+    PLANE_STEP = BITS(15, 2),
+    ROW_STEP = BITS(17, 2),
+    OUTPUT_STEPS_SHIFT = 4, /* those two are the input's */
+    STEP_FIELDS = BITS(15, 8),
     SECOND_UNPACKER = 1 << 23,
 
-    A_ROWS = 5, /* thread configuration */
-    ROWS_FROM_ADDRESS = 1 << 2,
-    CONTEXT = 41,
+    ROWS_FROM_ADDRESS = 1 << 2, /* in A_ROWS */
 
     A_FORCED_EXPONENT = 50,
+    EXPONENT = BITS(0, 8),
     A_DESTINATION_COUNTS = 1 << 8,
     A_OUTPUT_STRIDES = 57,
     B_OUTPUT_STRIDES = 59,
@@ -20,6 +22,9 @@ enum {
     A_TILE_WIDTH = 86,
     A_ADDRESS_OFFSET = 92,
     A_DESTINATION_BIAS = 64,
+    FIRST_CONTEXT = BITS(0, 16), /* of a word that has two */
+    PLANE_STRIDE = BITS(0, 16),
+    ADDRESS_OFFSET = BITS(0, 16),
 
     /* From each unpacker's first word. */
     TILE = 0,
@@ -27,11 +32,20 @@ enum {
     OUTPUT = 8,
     OPTIONS = 9,
     ADDRESS = 12,
+
+    /* Their fields. */
+    FORMAT = BITS(0, 4),
+    TILE_UNCOMPRESSED = 1 << 4,
+    TILE_HEIGHT = BITS(0, 8),
+    TILE_DEPTH = BITS(16, 8),
+    OUTPUT_SPEED = BITS(4, 2),
     TRANSPOSED = 1 << 8,
     UNCOMPRESSED = 1 << 0,
     TO_DST = 1 << 4,
     FORCES_EXPONENT = 1 << 8,
 };
+
+#define TILE_WIDTH BITS(16, 16)
 
 struct unpacking {
     enum number_format in, out;
@@ -60,22 +74,22 @@ static bool is_simulated(const struct unpacking *u, enum unit_id unit, uint32_t 
 
 static struct unpacking describe(struct tile *tile, const struct thread *thread, enum unit_id unit, uint32_t word)
 {
-    uint32_t base = unit == UNPACKER_A ? 64 : 112;
+    uint32_t base = unit == UNPACKER_A ? A_WORDS : B_WORDS;
     const struct counters *counters = &thread->counters[unit];
-    uint32_t layout = config_word(tile, base + TILE, 0xFFFF001F);
-    uint32_t output = config_word(tile, base + OUTPUT, 0x3F | TRANSPOSED);
+    uint32_t layout = config_word(tile, base + TILE, FORMAT | TILE_UNCOMPRESSED | TILE_WIDTH);
+    uint32_t output = config_word(tile, base + OUTPUT, FORMAT | OUTPUT_SPEED | TRANSPOSED);
     uint32_t options = config_word(tile, base + OPTIONS, UNCOMPRESSED | TO_DST | FORCES_EXPONENT);
-    uint32_t shape = config_word(tile, base + TILE_SHAPE, 0x00FF00FF);
-    uint32_t height = field(shape, 0, 8);
-    uint32_t width = unit == UNPACKER_A ? config_word(tile, A_TILE_WIDTH, 0xFFFF) : layout >> 16;
+    uint32_t shape = config_word(tile, base + TILE_SHAPE, TILE_HEIGHT | TILE_DEPTH);
+    uint32_t height = field(shape, TILE_HEIGHT);
+    uint32_t width = unit == UNPACKER_A ? config_word(tile, A_TILE_WIDTH, FIRST_CONTEXT) : field(layout, TILE_WIDTH);
     struct unpacking u = {
-        .in = field(layout, 0, 4),
-        .out = field(output, 0, 4),
+        .in = field(layout, FORMAT),
+        .out = field(output, FORMAT),
         .to_dst = options & TO_DST,
         .transposed = output & TRANSPOSED,
         .count = counters->x[1] - counters->x[0] + 1,
     };
-    if (counters->x[0] | counters->y[0] >> 13 | counters->w[0] | counters->y[1] | counters->w[1] |
+    if (counters->x[0] | (counters->y[0] & ~MOST_COUNTED_ROWS) | counters->w[0] | counters->y[1] | counters->w[1] |
         (counters->z[0] | counters->z[1]) >> 8)
         stop(tile->sim, "UNPACR's address counters hold garbage, or values that are not simulated");
 
@@ -83,25 +97,25 @@ static struct unpacking describe(struct tile *tile, const struct thread *thread,
     bool counts_output = true;
     u.address = (config_word(tile, base + ADDRESS, ANY_BITS) + 1) * LINE_BYTES;
     if (unit == UNPACKER_A) {
-        uint32_t forced = config_word(tile, A_FORCED_EXPONENT, 0xFF | A_DESTINATION_COUNTS);
-        u.address += config_word(tile, A_ADDRESS_OFFSET, 0xFFFF) * LINE_BYTES;
-        u.exponent = field(forced, 0, 8);
-        destination = config_word(tile, A_DESTINATION, 0xFFFF) - A_DESTINATION_BIAS;
+        uint32_t forced = config_word(tile, A_FORCED_EXPONENT, EXPONENT | A_DESTINATION_COUNTS);
+        u.address += config_word(tile, A_ADDRESS_OFFSET, ADDRESS_OFFSET) * LINE_BYTES;
+        u.exponent = field(forced, EXPONENT);
+        destination = config_word(tile, A_DESTINATION, FIRST_CONTEXT) - A_DESTINATION_BIAS;
         counts_output = u.to_dst || forced & A_DESTINATION_COUNTS;
     } else if (u.in == BFP8) {
         /* The exponents come first, one for each row. */
         require_form(tile, word, u.count == ROW_VALUES && width == ROW_VALUES && counters->z[0] == 0);
         u.exponent = *l1_memory(tile, u.address + counters->y[0], 1);
-        u.address += ROUND_UP(height * MAX(field(shape, 16, 8), 1), LINE_BYTES);
+        u.address += ROUND_UP(height * MAX(field(shape, TILE_DEPTH), 1), LINE_BYTES);
     }
     if (counts_output && counters->z[1] > 0)
         destination += counters->z[1] *
-                       config_word(tile, unit == UNPACKER_A ? A_OUTPUT_STRIDES : B_OUTPUT_STRIDES, 0xFFFF) /
+                       config_word(tile, unit == UNPACKER_A ? A_OUTPUT_STRIDES : B_OUTPUT_STRIDES, PLANE_STRIDE) /
                        DIV_UP(bits_in(u.out), 8);
     u.address += (counters->z[0] * height + counters->y[0]) * width * bits_in(u.in) / 8;
     u.bytes = u.count * bits_in(u.in) / 8;
     u.first_row = destination / ROW_VALUES;
-    (void)thread_config_word(tile, thread, CONTEXT, 0);
+    (void)thread_config_word(tile, thread, UNPACK_CONTEXT, 0);
     bool rows_from_address = thread_config_word(tile, thread, A_ROWS, ROWS_FROM_ADDRESS);
     require_form(tile, word,
                  is_simulated(&u, unit, options) && destination % ROW_VALUES == 0 && rows_from_address != u.to_dst &&
@@ -123,7 +137,7 @@ static cycle take_time(struct coprocessor *coprocessor, struct thread *thread, e
 bool execute_unpack(struct tile *tile, struct thread *thread, uint32_t word)
 {
     struct coprocessor *coprocessor = &tile->coprocessor;
-    require_form(tile, word, (field(word, 0, 24) & ~(HAND_OVER | STEP_FIELDS | SECOND_UNPACKER)) == REQUIRED_FLAGS);
+    require_form(tile, word, (word & ALL_FIELDS & ~(HAND_OVER | STEP_FIELDS | SECOND_UNPACKER)) == REQUIRED_FLAGS);
     enum unit_id unit = word & SECOND_UNPACKER ? UNPACKER_B : UNPACKER_A;
     struct source *source = &coprocessor->sources[unit];
     struct bank *bank = &source->banks[source->unpacker_bank];
@@ -146,8 +160,8 @@ bool execute_unpack(struct tile *tile, struct thread *thread, uint32_t word)
     }
 
     for (uint32_t side = 0; side < 2; side++) {
-        thread->counters[unit].z[side] += field(word, 15 + 4 * side, 2);
-        thread->counters[unit].y[side] += field(word, 17 + 4 * side, 2);
+        thread->counters[unit].z[side] += field(word >> side * OUTPUT_STEPS_SHIFT, PLANE_STEP);
+        thread->counters[unit].y[side] += field(word >> side * OUTPUT_STEPS_SHIFT, ROW_STEP);
     }
     if (word & HAND_OVER) {
         *bank = (struct bank){true, u.out, done};

@@ -7,6 +7,8 @@
 
 enum {
     WINDOW_REGISTERS = 0x1FC00000, /* three words for each window */
+    WINDOW_LAST_SHIFT = 11,
+    WINDOW_FIRST_SHIFT = 23,
     WINDOW_MULTICAST = 1 << 5,
     WINDOW_STRICT_ORDER = 1 << 6,
 
@@ -38,8 +40,8 @@ void bare_aim(struct link *link, uint32_t window, struct aim aim)
     /* One run of bit fields: 43 of the page, 12 for each corner, then the options. */
     uint32_t words[] = {
         (uint32_t)page,
-        (uint32_t)(page >> 32) | coordinate_packed(aim.last) << 11 | first << 23,
-        first >> 9 | (multicast ? WINDOW_MULTICAST : 0) | WINDOW_STRICT_ORDER,
+        (uint32_t)(page >> 32) | coordinate_packed(aim.last) << WINDOW_LAST_SHIFT | first << WINDOW_FIRST_SHIFT,
+        first >> (32 - WINDOW_FIRST_SHIFT) | (multicast ? WINDOW_MULTICAST : 0) | WINDOW_STRICT_ORDER,
     };
     for (size_t i = 0; i < COUNT_OF(words); i++)
         write_word(link, WINDOWS_BAR, WINDOW_REGISTERS + window * sizeof words + i * sizeof words[0], words[i]);

@@ -6,7 +6,10 @@ enum {
     NOC_HEIGHT = 12,
     CORE_COLUMNS = 14,
     FIRST_CORE_ROW = 2,
-    WEST_COLUMNS = 7, /* from x = 1; the others start after a gap of two */
+    WEST_COLUMNS = 7,
+    FIRST_WEST_X = 1,
+    FIRST_EAST_X = 10,
+    EAST_BANK_PLACE = 9, /* the real x; the west banks are at 0 */
 
     BANKS_PER_SIDE = 4,
     FIRST_BANK_X = 17,
@@ -34,7 +37,8 @@ static uint32_t port_of_bank(uint32_t bank, uint32_t n_banks, uint32_t firmware_
 static uint32_t translated_core(uint32_t index)
 {
     uint32_t column = index / CORE_ROWS;
-    return COORDINATE(column < WEST_COLUMNS ? column + 1 : column + 3, FIRST_CORE_ROW + index % CORE_ROWS);
+    return COORDINATE(column < WEST_COLUMNS ? FIRST_WEST_X + column : FIRST_EAST_X + column - WEST_COLUMNS,
+                      FIRST_CORE_ROW + index % CORE_ROWS);
 }
 
 /* Where each core really is, in the order of the translated coordinates. */
@@ -101,7 +105,7 @@ bool grid_from_harvesting(struct harvesting harvesting, struct grid *grid)
         uint32_t side = bank / BANKS_PER_SIDE;
         uint32_t port = port_of_bank(bank, banks, harvesting.firmware_ports);
         grid->banks[bank] = COORDINATE(FIRST_BANK_X + side, FIRST_BANK_Y + bank % BANKS_PER_SIDE * BANK_PORTS + port);
-        port_places[bank] = COORDINATE(side * (WEST_COLUMNS + 2), port_rows[bank % BANKS_PER_SIDE][port]);
+        port_places[bank] = COORDINATE(side * EAST_BANK_PLACE, port_rows[bank % BANKS_PER_SIDE][port]);
     }
     uint32_t core_places[CORE_COLUMNS * CORE_ROWS] = {0};
     find_places(harvesting.columns, core_places);
@@ -151,7 +155,7 @@ static struct crew wide_crew(const struct grid *grid, uint32_t core)
     for (uint32_t other = 0; other < grid->n_cores; other++) {
         uint32_t team = team_of_row(COORDINATE_Y(grid->cores[other]) - FIRST_CORE_ROW);
         uint32_t x = COORDINATE_X(grid->cores[other]);
-        uint32_t member = x <= WEST_COLUMNS ? x - 1 : x - 3;
+        uint32_t member = x < FIRST_EAST_X ? x - FIRST_WEST_X : x - FIRST_EAST_X + WEST_COLUMNS;
         crew.routes[team * crew.members + member] = route(grid, core, other);
         if (other == core) {
             crew.team = team;

@@ -7,6 +7,7 @@
 #include "tensix/bare_link.h"
 #include "tensix/elf_image.h"
 
+#define PATIENCE_SECONDS 0.1
 #define SECONDS_PER_PAUSE 1e-3
 
 struct sim_link {
@@ -111,7 +112,7 @@ ingot_status link_open_sim(const struct device_options *options, struct link **l
         .link = {.ops = &sim_ops,
                  .name = is_p100 ? "a simulated p100" : "a simulated p150",
                  .simulated = true,
-                 .patience = 0.1},
+                 .patience = PATIENCE_SECONDS},
         .read = read_bar,
         .write = write_bar,
     };

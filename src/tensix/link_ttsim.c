@@ -18,6 +18,7 @@ enum {
 };
 
 #define CLOCK_HZ 1e9
+#define PATIENCE_SECONDS 0.05
 
 /* ttsim keeps its state in globals and starts once in a process, so it stays loaded, and this is a global too. */
 static struct {
@@ -132,7 +133,7 @@ ingot_status link_open_ttsim(const struct device_options *options, struct link *
         return status;
     }
     ttsim.bare = (struct bare_link){
-        .link = {.ops = &ttsim_ops, .name = "ttsim", .simulated = true, .patience = 0.05},
+        .link = {.ops = &ttsim_ops, .name = "ttsim", .simulated = true, .patience = PATIENCE_SECONDS},
         .read = read_bar,
         .write = write_bar,
     };

@@ -25,6 +25,13 @@ static float code_of(int bits, int sign_bit)
     return (float)(bits == sign_bit ? -sign_bit : bits & sign_bit ? sign_bit - bits : bits);
 }
 
+/* The index in a weight tile of the value that takes `input` to `output`. */
+static uint32_t weight_index(uint32_t input, uint32_t output)
+{
+    uint32_t face = input / FACE_SIDE * 2 + output / FACE_SIDE;
+    return face * FACE_VALUES + input % FACE_SIDE * FACE_SIDE + output % FACE_SIDE;
+}
+
 static float value_at(const uint8_t *item, uint32_t tiles, enum weight_format format, uint32_t input, uint32_t output)
 {
     uint32_t tile = input / TILE_SIDE, index = tile * TILE_VALUES + weight_index(input % TILE_SIDE, output);

@@ -21,10 +21,11 @@ static inline const struct descriptor *queued(enum mode mode, uint32_t index)
     return (const struct descriptor *)core->modes[mode].queue + index;
 }
 
-/* The low half of the core's wall clock (BlackholeA0/TensixTile/DebugTimestamper). */
+#define WALL_CLOCK 0xFFB121F0U /* its low half (BlackholeA0/TensixTile/DebugTimestamper) */
+
 static inline uint32_t cycles_now(void)
 {
-    return WORD_AT(0xFFB121F0U);
+    return WORD_AT(WALL_CLOCK);
 }
 
 /* Empties the data cache, which nothing keeps coherent (BlackholeA0/TensixTile/BabyRISCV/MemoryOrdering). */

@@ -60,8 +60,7 @@ void fetch_expert(struct extent extent, uint32_t most_in_flight)
         read_block(RING_EXPERTS, to, extent);
 }
 
-/* The cores that are last to fetch for the first phase go straight on, so that the banks are busy during its barrier.
- */
+/* The last cores to fetch for the first phase go straight on, so that the banks are busy during its barrier. */
 __attribute__((noinline)) static void serve(const struct descriptor *descriptor)
 {
     fence();

@@ -54,7 +54,8 @@ void take_row(uint32_t dst)
 /* The packer rounds to eight bits and the matrix unit then drops one, so half of that one is added first. */
 static void prepare_form(uint32_t dst, uint32_t strips, enum form form)
 {
-    v_set_bits(V4, form == FORM_SHRUNK ? bits_of_power_of_two(SHRINK_LOG2) : 1 << 15);
+    enum { HALF_THE_DROPPED_BIT = 1 << 15 };
+    v_set_bits(V4, form == FORM_SHRUNK ? bits_of_power_of_two(SHRINK_LOG2) : HALF_THE_DROPPED_BIT);
     FOR_EACH_QUAD (dst, form == FORM_SHRUNK ? 2 * strips : 0) {
         v_load_quad(V0, 0);
         FOR_EACH_PART (part)

@@ -73,7 +73,7 @@ enum counter_set { COUNTERS_UNPACKER_A = 1, COUNTERS_UNPACKER_B = 2, COUNTERS_PA
 enum { COUNTER_SET_SHIFT = 21, ALL_FOUR_COUNTERS = 0xF, SETADC_INPUT_ROW = 1 << 18 };
 
 /* Configuration words, which the three threads share. */
-enum config {
+enum config_word {
     CONFIG_FORMAT_OVERRIDES = 0,
     CONFIG_ARITHMETIC = 1,
     CONFIG_ZERO_FLAGS_AND_RELU = 2,
@@ -170,7 +170,10 @@ enum {
     PACR_MODE_SHIFT = 15,
     PACR_ROWS = 4,
 
+    SETDMAREG_VALUE_SHIFT = 8,
     WRCFG_SCALAR_SHIFT = 16,
+    SETC16_WORD_SHIFT = 16,
+    SETADCXX_LAST_SHIFT = 10,
 
     REPLAY_RECORD = 1 << 0,
     REPLAY_COUNT_SHIFT = 4,
@@ -182,6 +185,15 @@ enum {
     SETRWC_ALL_BUT_DST = 0xB,
     SETRWC_RELEASE_A = 1 << 22,
     SETRWC_RELEASE_B = 1 << 23,
+
+    SFP_TO_SHIFT = 4,
+    SFP_FROM_SHIFT = 8,
+    SFP_IMMEDIATE_SHIFT = 12,
+    SFP_IMMEDIATE_MASK = 0xFFF,
+    SFPMAD_A_SHIFT = 4, /* within the immediate */
+    SFPADDI_CONSTANT_SHIFT = 8,
+    SFPLOAD_FORMAT_SHIFT = 16,
+    SFPLOAD_REGISTER_SHIFT = 20,
 
     SFPLOAD_LIKE_B = 0,
     SFPLOAD_BF16 = 2,

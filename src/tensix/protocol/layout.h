@@ -18,9 +18,11 @@ enum { HUB_CORE = 0 };
 #define COORDINATE_Y(coordinate) ((coordinate) >> 16)
 
 /* The same as the NoC's and the PCI windows' registers want it. */
+enum { PACKED_Y_SHIFT = 6 };
+
 static inline uint32_t coordinate_packed(uint32_t coordinate)
 {
-    return COORDINATE_Y(coordinate) << 6 | COORDINATE_X(coordinate);
+    return COORDINATE_Y(coordinate) << PACKED_Y_SHIFT | COORDINATE_X(coordinate);
 }
 
 #define PCIE_COORDINATE COORDINATE(19, 24)

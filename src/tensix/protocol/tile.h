@@ -37,7 +37,6 @@ enum form {
     FORM_PLAIN,
     FORM_SHRUNK,  /* times 2^SHRINK_LOG2, for the streamed matmul: see weights.h */
     FORM_ROUNDED, /* bfloat16 that rounds to 7 bits, all left halves before all right, for the blocked matmul */
-    FORM_COUNT,
 };
 
 enum { SHRINK_LOG2 = -64 };
@@ -58,11 +57,4 @@ static inline uint32_t half_row_offset_in_form(uint32_t form, uint32_t strips, u
 {
     return form == FORM_ROUNDED ? (half * strips * STRIP_ROWS + row) * (HALF_ROW_BYTES / 2)
                                 : half_row_offset(row, half);
-}
-
-/* The index in a weight tile of the value that takes `input` to `output`. */
-static inline uint32_t weight_index(uint32_t input, uint32_t output)
-{
-    uint32_t face = input / FACE_SIDE * 2 + output / FACE_SIDE;
-    return face * FACE_VALUES + input % FACE_SIDE * FACE_SIDE + output % FACE_SIDE;
 }

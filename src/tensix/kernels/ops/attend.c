@@ -65,7 +65,7 @@ static void read_queries(const struct gang *gang, uint32_t block)
     uint32_t head_tiles = gang->op.cache.head_tiles;
     uint32_t reads = 0;
     struct span_walk walk = {0};
-    for (struct span span = {0}; span_next(&span, tile);) {
+    for (struct row_span span = {0}; span_next(&span, tile);) {
         if ((reads += 2 * head_tiles) > MAX_READS_PER_TAG) {
             feed_await_reads();
             reads = 2 * head_tiles;

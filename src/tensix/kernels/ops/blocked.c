@@ -9,8 +9,7 @@ enum { EXPANDED_RINGS = ((1 << EXPANDERS) - 1) << RING_EXPANDED };
 
 /* ---- Mover ---- */
 
-/* Compute does not wait for the mover in a pass whose input it has kept, so it may have popped more than was asked for.
- */
+/* In a pass whose input it has kept, compute does not wait for the mover, and may pop more than was asked for. */
 static bool has_popped_all_but(uint32_t bytes)
 {
     bool all = true;

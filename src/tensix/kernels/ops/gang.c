@@ -79,7 +79,7 @@ static void send_column(const struct gang *gang, const struct query_tile *tile, 
     uint32_t form = gang->op.out.form;
     uint32_t result = next_result(bytes_in_form(form, tile->strips * STRIP_BYTES));
     struct span_walk walk = {0};
-    for (struct span span = {0}; span_next(&span, tile);) {
+    for (struct row_span span = {0}; span_next(&span, tile);) {
         uint32_t from = result + half_row_offset_in_form(form, tile->strips, span.query, 0);
         send_rows(from, from + half_row_offset_in_form(form, tile->strips, 0, 1),
                   tile_walk_next(walk_to_span(&walk, gang, gang->op.out, span, column)), form, span.queries);

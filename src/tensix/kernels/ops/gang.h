@@ -60,13 +60,13 @@ static inline uint32_t first_tile_of_head(const struct gang *gang, uint32_t head
 }
 
 /* Queries that are neighbours both in the query tile and among the step's rows: one transfer for each half. */
-struct span {
+struct row_span {
     uint32_t query, queries;
     uint32_t head, row;
 };
 
 /* Steps from a zeroed span through a tile's. */
-static inline bool span_next(struct span *span, const struct query_tile *tile)
+static inline bool span_next(struct row_span *span, const struct query_tile *tile)
 {
     uint32_t end = tile->first_row + tile->rows;
     span->query += span->queries;
@@ -87,7 +87,7 @@ struct span_walk {
 };
 
 static inline struct tile_walk *walk_to_span(struct span_walk *walk, const struct gang *gang, struct value value,
-                                             struct span span, uint32_t column)
+                                             struct row_span span, uint32_t column)
 {
     if (!walk->tiles.route || walk->row != span.row)
         walk->tiles =

@@ -43,13 +43,13 @@ ALWAYS_INLINE void drain(void)
 /* A configuration word is written from a scalar register, once the units that read it are idle. */
 ALWAYS_INLINE void set_scalar(uint32_t scalar, uint32_t value)
 {
-    push(SETDMAREG, (value & 0xFFFF) << 8 | 2 * scalar);
-    push(SETDMAREG, (value >> 16) << 8 | (2 * scalar + 1));
+    push(SETDMAREG, (value & UINT16_MAX) << SETDMAREG_VALUE_SHIFT | 2 * scalar);
+    push(SETDMAREG, (value >> 16) << SETDMAREG_VALUE_SHIFT | (2 * scalar + 1));
 }
 
 enum { FIRST_KEPT_SCALAR = 8 }; /* those before it are for any helper's use */
 
-ALWAYS_INLINE void write_config(enum config word, uint32_t scalar)
+ALWAYS_INLINE void write_config(enum config_word word, uint32_t scalar)
 {
     push(WRCFG, scalar << WRCFG_SCALAR_SHIFT | word);
 }
@@ -60,7 +60,7 @@ ALWAYS_INLINE void await_config(void)
     push(NOP, 0);
 }
 
-ALWAYS_INLINE void configure_from_scalars(const enum config *words, uint32_t count, uint32_t units)
+ALWAYS_INLINE void configure_from_scalars(const enum config_word *words, uint32_t count, uint32_t units)
 {
     stall_until_idle(IDLE_SCALAR | units);
     UNROLLED_FOR (uint32_t scalar = 0; scalar < count; scalar++)
@@ -68,7 +68,7 @@ ALWAYS_INLINE void configure_from_scalars(const enum config *words, uint32_t cou
     await_config();
 }
 
-ALWAYS_INLINE void configure(enum config word, uint32_t value, uint32_t units)
+ALWAYS_INLINE void configure(enum config_word word, uint32_t value, uint32_t units)
 {
     set_scalar(0, value);
     configure_from_scalars(&word, 1, units);
@@ -76,7 +76,7 @@ ALWAYS_INLINE void configure(enum config word, uint32_t value, uint32_t units)
 
 ALWAYS_INLINE void configure_thread(uint32_t word, uint32_t value)
 {
-    push(SETC16, word << 16 | value);
+    push(SETC16, word << SETC16_WORD_SHIFT | value);
 }
 
 /* The unpackers and the packer count in 16 bytes, and skip a header of that size. */
@@ -88,7 +88,7 @@ static inline uint32_t unit_address(uint32_t address)
 /* How many values the next unpack or pack instruction moves for each of its rows or tiles. */
 ALWAYS_INLINE void set_value_count(enum counter_set set, uint32_t values)
 {
-    push(SETADCXX, set << COUNTER_SET_SHIFT | (values - 1) << 10);
+    push(SETADCXX, set << COUNTER_SET_SHIFT | (values - 1) << SETADCXX_LAST_SHIFT);
 }
 
 /* The row of 16 numbers that the next unpack or pack instruction starts to read at. */

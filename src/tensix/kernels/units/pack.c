@@ -4,7 +4,7 @@ enum { NEXT_ROWS, SKIP_HALF }; /* address modes */
 
 static enum number_format current_format;
 
-ALWAYS_INLINE void configure_packer(enum config word, uint32_t value)
+ALWAYS_INLINE void configure_packer(enum config_word word, uint32_t value)
 {
     configure(word, value, IDLE_PACKER);
 }

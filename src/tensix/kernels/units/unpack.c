@@ -2,12 +2,12 @@
 
 #include "tensix/protocol/weights.h"
 
-ALWAYS_INLINE void configure_a(enum config word, uint32_t value)
+ALWAYS_INLINE void configure_a(enum config_word word, uint32_t value)
 {
     configure(word, value, IDLE_UNPACKER_A);
 }
 
-ALWAYS_INLINE void configure_b(enum config word, uint32_t value)
+ALWAYS_INLINE void configure_b(enum config_word word, uint32_t value)
 {
     configure(word, value, IDLE_UNPACKER_B);
 }
@@ -55,8 +55,8 @@ void unpack_weights_as(struct conversion conversion)
     set_scalar(2, OPTION_UNCOMPRESSED | (to_dst ? OPTION_TO_DST : OPTION_FORCED_EXPONENT));
     set_scalar(3, to_dst ? TILE_BYTES : FACE_VALUES / 2); /* from one plane of the output to the next */
     set_scalar(4, A_DESTINATION_BIAS);
-    configure_from_scalars((enum config[]){CONFIG_A_TILE, CONFIG_A_OUTPUT, CONFIG_A_OPTIONS, CONFIG_A_OUTPUT_STRIDES,
-                                           CONFIG_A_DESTINATION},
+    configure_from_scalars((enum config_word[]){CONFIG_A_TILE, CONFIG_A_OUTPUT, CONFIG_A_OPTIONS,
+                                                CONFIG_A_OUTPUT_STRIDES, CONFIG_A_DESTINATION},
                            5, IDLE_UNPACKER_A);
 }
 

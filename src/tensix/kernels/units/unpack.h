@@ -1,7 +1,6 @@
 /* The unpackers: from L1 into the matrix unit's two source registers, or straight into Dst.
  *
- * To give one an address stalls it, so that is done once for a block, and its parts are then named by row: 16 numbers.
- */
+ * A new address stalls one, so it is given once for a block, whose parts are then named by row: 16 numbers. */
 #pragma once
 
 #include "tensix/kernels/units/dst.h"
@@ -57,7 +56,7 @@ ALWAYS_INLINE void unpack_half_face_twice(uint32_t first)
  * NESTED_EXPONENT_BYTES of exponents, one for each row. ---- */
 
 /* Each way to read inputs keeps its three words of configuration in scalar registers. */
-enum input_kind { FP32_AS_TF32, FP32_AS_FP16, STORED_FP16, STORED_BF16, STORED_BFP8, INPUT_KIND_COUNT };
+enum input_kind { FP32_AS_TF32, FP32_AS_FP16, STORED_FP16, STORED_BF16, STORED_BFP8 };
 
 ALWAYS_INLINE uint32_t input_scalar(enum input_kind kind, uint32_t word)
 {

@@ -60,7 +60,14 @@ ALWAYS_INLINE bool origin_if(bool goes_on, uint32_t row)
 ALWAYS_INLINE void v_instruction(enum opcode opcode, enum vector to, enum vector from, uint32_t immediate,
                                  uint32_t mode)
 {
-    push(opcode, (immediate & 0xFFF) << 12 | from << 8 | to << 4 | mode);
+    push(opcode,
+         (immediate & SFP_IMMEDIATE_MASK) << SFP_IMMEDIATE_SHIFT | from << SFP_FROM_SHIFT | to << SFP_TO_SHIFT | mode);
+}
+
+/* Loads and stores have other fields. The operand is a row of Dst, or half of a constant. */
+ALWAYS_INLINE void v_transfer(enum opcode opcode, enum vector x, uint32_t format, uint32_t operand)
+{
+    push(opcode, x << SFPLOAD_REGISTER_SHIFT | format << SFPLOAD_FORMAT_SHIFT | operand);
 }
 
 /* A multiply-add takes two cycles, and the hardware misses that some instructions read its result
@@ -72,23 +79,23 @@ ALWAYS_INLINE void v_await_multiply(void)
 
 ALWAYS_INLINE void v_load(enum vector to, uint32_t dst)
 {
-    push(SFPLOAD, to << 20 | SFPLOAD_FP32 << 16 | dst);
+    v_transfer(SFPLOAD, to, SFPLOAD_FP32, dst);
 }
 
 /* From the 16-bit view of Dst. */
 ALWAYS_INLINE void v_load_fp16(enum vector to, uint32_t dst)
 {
-    push(SFPLOAD, to << 20 | SFPLOAD_LIKE_B << 16 | dst);
+    v_transfer(SFPLOAD, to, SFPLOAD_LIKE_B, dst);
 }
 
 ALWAYS_INLINE void v_load_bf16(enum vector to, uint32_t dst)
 {
-    push(SFPLOAD, to << 20 | SFPLOAD_BF16 << 16 | dst);
+    v_transfer(SFPLOAD, to, SFPLOAD_BF16, dst);
 }
 
 ALWAYS_INLINE void v_store(uint32_t dst, enum vector from)
 {
-    push(SFPSTORE, from << 20 | SFPLOAD_FP32 << 16 | dst);
+    v_transfer(SFPSTORE, from, SFPLOAD_FP32, dst);
 }
 
 /* To and from four registers in a row. */
@@ -106,9 +113,9 @@ ALWAYS_INLINE void v_store_quad(uint32_t dst, enum vector first)
 
 ALWAYS_INLINE void v_set_bits(enum vector to, uint32_t bits)
 {
-    push(SFPLOADI, to << 20 | SFPLOADI_BF16 << 16 | bits >> 16);
-    if (!__builtin_constant_p(bits) || (bits & 0xFFFF))
-        push(SFPLOADI, to << 20 | SFPLOADI_LOW_HALF << 16 | (bits & 0xFFFF));
+    v_transfer(SFPLOADI, to, SFPLOADI_BF16, bits >> 16);
+    if (!__builtin_constant_p(bits) || bits & UINT16_MAX)
+        v_transfer(SFPLOADI, to, SFPLOADI_LOW_HALF, bits & UINT16_MAX);
 }
 
 /* The compiler folds the constant, so no floating point reaches the RISC-V cores. */
@@ -124,7 +131,7 @@ ALWAYS_INLINE void v_copy(enum vector to, enum vector from)
 
 ALWAYS_INLINE void v_multiply_add_mode(enum vector to, enum vector a, enum vector b, enum vector c, uint32_t mode)
 {
-    v_instruction(SFPMAD, to, c, a << 4 | b, mode);
+    v_instruction(SFPMAD, to, c, a << SFPMAD_A_SHIFT | b, mode);
 }
 
 /* to = a * b + c */
@@ -157,7 +164,7 @@ ALWAYS_INLINE void v_subtract(enum vector to, enum vector a, enum vector b)
 /* The constant must be exact in bfloat16. */
 ALWAYS_INLINE void v_add_constant(enum vector x, float constant)
 {
-    push(SFPADDI, bits_of_float(constant) >> 16 << 8 | x << 4);
+    push(SFPADDI, bits_of_float(constant) >> 16 << SFPADDI_CONSTANT_SHIFT | x << SFP_TO_SHIFT);
 }
 
 /* Afterwards `low` has the smaller and `high` the larger, lane by lane. */

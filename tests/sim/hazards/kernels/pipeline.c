@@ -12,7 +12,7 @@ enum {
 
 /* One face of ones times eight rows of sixteenths, and fp32 out to TARGET. */
 static const struct setting {
-    enum config word;
+    enum config_word word;
     uint32_t value;
 } settings[] = {
     {CONFIG_FORMAT_OVERRIDES, 0},
