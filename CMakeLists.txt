@@ -46,6 +46,7 @@ target_link_options(ingot PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/src
 target_include_directories(ingot PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(ingot PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
+add_subdirectory(src/support)
 add_subdirectory(src/server)
 add_subdirectory(src/cli)
 add_subdirectory(bench)

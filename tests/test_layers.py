@@ -10,8 +10,9 @@ FREESTANDING = ("base/numeric.h",)
 
 # What a file may include besides ingot.h and its own folder, by the longest of these that its path starts with.
 MAY_INCLUDE = {
-    "cli/": ("server/",),
-    "server/": (),
+    "cli/": ("server/", "support/"),
+    "server/": ("support/",),
+    "support/": (),
     "engine/": (
         "cpu/cpu.h",
         "cpu/kernels/kernels.h",
@@ -44,7 +45,7 @@ def includes():
         if file.suffix not in (".c", ".h", ".cu"):
             continue
         for name in re.findall(r'^#\s*include "(.+)"', file.read_text(), re.MULTILINE):
-            for folder in (file.parent, SOURCES, SOURCES / "server"):
+            for folder in (file.parent, SOURCES, SOURCES / "server", SOURCES / "support"):
                 if (folder / name).exists():
                     yield str(file.relative_to(SOURCES)), str((folder / name).resolve().relative_to(SOURCES.resolve()))
                     break

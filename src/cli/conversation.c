@@ -79,6 +79,6 @@ ingot_status conversation_encode(const struct conversation *conversation, ingot_
     prompt->count = 0;
     ingot_status status = ingot_template_encode(conversation->chat_template, request, strlen(request), prompt, err);
     free(request);
-    TRY(blame_input(status, err));
+    TRY(check_json_memory(blame_input(status, err), err));
     return prompt->count ? INGOT_OK : FAIL(err, INGOT_BAD_FILE, "the chat template makes an empty prompt");
 }

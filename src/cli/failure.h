@@ -23,5 +23,8 @@ static inline ingot_status blame_input(ingot_status status, ingot_error *err)
     return status == INGOT_BAD_ARGUMENT ? (err->status = INGOT_BAD_FILE) : status;
 }
 
+/* `status`, unless JSON has had no memory on this thread: see json_memory.h. */
+ingot_status check_json_memory(ingot_status status, ingot_error *err);
+
 /* One line on stderr, whatever a file name or an argument in it holds. */
 void report_failure(const ingot_error *err);

@@ -3,13 +3,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <utf8proc.h>
 
 #include "failure.h"
-
-enum { MAX_TEXT_MEBIBYTES = 256 };
-
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
+#include "saved_text.h"
 
 ingot_status text_append(struct text *text, const char *bytes, size_t length, ingot_error *err)
 {
@@ -29,18 +25,11 @@ ingot_status text_append(struct text *text, const char *bytes, size_t length, in
 /* `source` names the text in the message. */
 static ingot_status check_utf8(const char *source, const char *bytes, size_t length, ingot_error *err)
 {
-    for (size_t at = 0; at < length;) {
-        utf8proc_int32_t character;
-        utf8proc_ssize_t size =
-            utf8proc_iterate((const uint8_t *)bytes + at, (utf8proc_ssize_t)(length - at), &character);
-        if (size < 0)
-            return FAIL(err, INGOT_BAD_FILE, "%s is not UTF-8 (at byte %zu)", source, at);
-        at += (size_t)size;
-    }
-    return INGOT_OK;
+    size_t valid = utf8_text_length(bytes, length);
+    return valid == length ? INGOT_OK : FAIL(err, INGOT_BAD_FILE, "%s is not UTF-8 text (at byte %zu)", source, valid);
 }
 
-static ingot_status read_stream(FILE *stream, const char *name, struct text *text, ingot_error *err)
+static ingot_status read_stream(FILE *stream, const char *name, int most_mib, struct text *text, ingot_error *err)
 {
     do {
         char chunk[BUFSIZ];
@@ -48,27 +37,25 @@ static ingot_status read_stream(FILE *stream, const char *name, struct text *tex
         if (ferror(stream))
             return FAIL(err, INGOT_IO, "cannot read %s: %s", name, strerror(errno));
         TRY(text_append(text, chunk, length, err));
-        if (text->length > (size_t)MAX_TEXT_MEBIBYTES << 20)
-            return FAIL(err, INGOT_TOO_LONG, "%s is longer than the limit of %d MiB", name, MAX_TEXT_MEBIBYTES);
+        if (text->length > (size_t)most_mib << 20)
+            return FAIL(err, INGOT_TOO_LONG, "%s is longer than the limit of %d MiB", name, most_mib);
     } while (!feof(stream));
     TRY(check_utf8(name, text->bytes, text->length, err));
 
-    size_t mark = strlen(BYTE_ORDER_MARK);
-    if (text->length >= mark && memcmp(text->bytes, BYTE_ORDER_MARK, mark) == 0) {
-        text->length -= mark;
-        memmove(text->bytes, text->bytes + mark, text->length);
-    }
+    size_t mark = byte_order_mark_length(text->bytes, text->length);
+    text->length -= mark;
+    memmove(text->bytes, text->bytes + mark, text->length);
     return INGOT_OK;
 }
 
-ingot_status text_read(const char *path, struct text *text, ingot_error *err)
+ingot_status text_read(const char *path, int most_mib, struct text *text, ingot_error *err)
 {
     if (!path)
-        return read_stream(stdin, "the input", text, err);
+        return read_stream(stdin, "the input", most_mib, text, err);
     FILE *file = fopen(path, "rb");
     if (!file)
         return FAIL(err, INGOT_IO, "cannot open %s: %s", path, strerror(errno));
-    ingot_status status = read_stream(file, path, text, err);
+    ingot_status status = read_stream(file, path, most_mib, text, err);
     fclose(file);
     return status;
 }
@@ -79,7 +66,7 @@ ingot_status text_given(const char *literal, const char *path, const char *what,
         TRY(check_utf8(what, literal, strlen(literal), err));
         return text_append(text, literal, strlen(literal), err);
     }
-    TRY(text_read(path, text, err));
+    TRY(text_read(path, MAX_INPUT_MIB, text, err));
     text_tidy_lines(text);
     return INGOT_OK;
 }

@@ -29,9 +29,7 @@ static ingot_status add_key(struct text *keys, const char *key, const char *sour
 static ingot_status add_keys_of_file(struct text *keys, const char *path, ingot_error *err)
 {
     struct text file = {0};
-    ingot_status status = text_read(path, &file, err);
-    if (status == INGOT_OK && memchr(file.bytes, '\0', file.length))
-        status = FAIL(err, INGOT_BAD_FILE, "%s is not UTF-8 text", path);
+    ingot_status status = text_read(path, MAX_INPUT_MIB, &file, err);
     if (status == INGOT_OK)
         status = text_append(&file, "", 1, err);
     for (char *rest = file.bytes; status == INGOT_OK && rest;) {

@@ -58,7 +58,8 @@ ingot_status open_chat_template(const struct options *options, const ingot_token
                                 ingot_template **chat_template, ingot_error *err)
 {
     struct text source = {0};
-    ingot_status status = options->chat_template_file ? text_read(options->chat_template_file, &source, err) : INGOT_OK;
+    ingot_status status =
+        options->chat_template_file ? text_read(options->chat_template_file, MAX_INPUT_MIB, &source, err) : INGOT_OK;
     if (status == INGOT_OK && source.bytes && source.length == 0)
         status = FAIL(err, INGOT_BAD_FILE, "%s is empty", options->chat_template_file);
     if (status == INGOT_OK)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "json_memory.h"
 #include "output.h"
 
 enum { EXIT_BAD_USAGE = 2 };
@@ -88,6 +89,7 @@ int main(int argc, char **argv)
     }
     signal(SIGPIPE, SIG_IGN); /* so that the device is closed in good order when the reader leaves */
     signal(SIGXFSZ, SIG_IGN); /* a limit on the size of files is then like a full disk */
+    json_memory_install();
 
     struct options options = {
         .ttsim_library = variable("TT_METAL_SIMULATOR"),
@@ -98,7 +100,7 @@ int main(int argc, char **argv)
 
     ingot_error err;
     const struct command *command = find_command(argv[1]);
-    ingot_status status = dispatch(command, argv + 1, &options, &err);
+    ingot_status status = check_json_memory(dispatch(command, argv + 1, &options, &err), &err);
     if (status == INGOT_OK || output_reader_left())
         return EXIT_SUCCESS;
     if (status == INGOT_BAD_ARGUMENT) {

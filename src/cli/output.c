@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "failure.h"
@@ -23,11 +24,12 @@ bool output_reader_left(void)
 
 ingot_status output_json(json_t *object, ingot_error *err)
 {
-    if (!object)
-        return FAIL_NO_MEMORY(err);
-    json_dumpf(object, stdout, JSON_REAL_PRECISION(10));
+    char *text = json_dumps(object, JSON_REAL_PRECISION(10));
     json_decref(object);
-    putchar('\n');
+    if (!text)
+        return FAIL_NO_MEMORY(err);
+    puts(text);
+    free(text);
     return output_flush(err);
 }
 

@@ -140,7 +140,7 @@ static ingot_status score_chunk(struct scoring *scoring, size_t index, ingot_err
 
 static ingot_status read_text(struct scoring *scoring, const struct options *options, ingot_error *err)
 {
-    TRY(text_read(options->file, &scoring->text, err));
+    TRY(text_read(options->file, MAX_CORPUS_MIB, &scoring->text, err));
     text_tidy_lines(&scoring->text);
     TRY(ingot_encode(scoring->tokenizer, scoring->text.bytes, scoring->text.length, INGOT_ADD_BOS, &scoring->tokens,
                      err));

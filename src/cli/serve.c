@@ -180,7 +180,7 @@ static ingot_status serve(struct server *server, const struct options *options, 
     TRY(choose_name(&server->name, options, err));
     TRY(check_template_variables(options, err));
     TRY(listener_open(&server->listener, options, err));
-    TRY(open_service(server, options, err));
+    TRY(check_json_memory(open_service(server, options, err), err));
     signals_catch_one_stop();
     TRY(open_http(server, options, err));
     announce(server);

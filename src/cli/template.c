@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "conversation.h"
 #include "input.h"
+#include "json_memory.h"
 #include "locate.h"
 
 struct rendering {
@@ -32,12 +33,13 @@ static ingot_status render(struct rendering *job, const struct options *options,
     if (options->model)
         TRY(open_named_tokenizer(options, &job->tokenizer, err));
     TRY(open_chat_template(options, job->tokenizer, &job->chat_template, err));
-    TRY(text_read(options->file, &job->request, err));
+    TRY(text_read(options->file, MAX_INPUT_MIB, &job->request, err));
+    json_memory_restart(true);
     if (options->chat_template_kwargs)
         TRY(add_variables(&job->request, options, err));
     ingot_status status = ingot_template_render(job->chat_template, job->request.bytes, job->request.length,
                                                 &job->prompt.bytes, &job->prompt.length, err);
-    TRY(blame_input(status, err));
+    TRY(check_json_memory(blame_input(status, err), err));
     fwrite(job->prompt.bytes, 1, job->prompt.length, stdout);
     return INGOT_OK;
 }

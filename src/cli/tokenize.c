@@ -14,7 +14,7 @@ struct tokenizing {
 static ingot_status tokenize(struct tokenizing *job, const struct options *options, ingot_error *err)
 {
     TRY(open_named_tokenizer(options, &job->tokenizer, err));
-    TRY(text_read(options->file, &job->text, err));
+    TRY(text_read(options->file, MAX_CORPUS_MIB, &job->text, err));
     unsigned flags = options->plain ? 0 : INGOT_ADD_BOS | INGOT_PARSE_SPECIAL;
     TRY(ingot_encode(job->tokenizer, job->text.bytes, job->text.length, flags, &job->tokens, err));
     for (size_t i = 0; i < job->tokens.count; i++)

@@ -5,9 +5,6 @@
 #include "base/error.h"
 #include "format/foreign.h"
 
-enum { MAX_JSON_MIB = 128 };
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-
 static void release(void *json)
 {
     json_decref(json);
@@ -28,8 +25,9 @@ ingot_status settings_create(struct arena *arena, const char *path, struct setti
 ingot_status settings_parse(struct arena *arena, const struct file *file, struct span text, struct settings *settings,
                             ingot_error *err)
 {
-    if (text.length > (size_t)MAX_JSON_MIB << 20)
-        return FAIL(err, INGOT_UNSUPPORTED, "%s holds more than the limit of %d MiB of JSON", file->path, MAX_JSON_MIB);
+    if (text.length > (size_t)MAX_TEXT_FILE_MIB << 20)
+        return FAIL(err, INGOT_UNSUPPORTED, "%s holds more than the limit of %d MiB of JSON", file->path,
+                    MAX_TEXT_FILE_MIB);
     json_error_t error = {0};
     json_t *object = json_loadb(text.bytes, text.length, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
     if (!object && json_error_code(&error) == json_error_premature_end_of_input)
@@ -48,9 +46,9 @@ ingot_status settings_load(struct arena *arena, const char *folder, const char *
         return INGOT_OK;
     struct file file;
     TRY(folder_map(arena, folder, name, &file, err));
-    TRY(refuse_foreign(&file, "JSON", err));
-    size_t start = span_starts_with(file.content, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    return settings_parse(arena, &file, span_from(file.content, start), settings, err);
+    struct span text;
+    TRY(text_of_file(&file, "JSON", &text, err));
+    return settings_parse(arena, &file, text, settings, err);
 }
 
 json_t *settings_get(const struct settings *settings, const char *key)

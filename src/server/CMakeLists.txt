@@ -32,6 +32,7 @@ add_library(ingot_server STATIC
     generation/stops.c
     generation/transcript.c
     http/body.c
+    http/budget.c
     http/exchange.c
     http/guards.c
     http/http.c
@@ -43,7 +44,7 @@ add_library(ingot_server STATIC
     scheduler.c
 )
 target_include_directories(ingot_server PUBLIC . ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(ingot_server PUBLIC PkgConfig::HTTP PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(ingot_server PUBLIC ingot_support PkgConfig::HTTP PkgConfig::LIBRARIES Threads::Threads m)
 
 add_subdirectory(page)
 target_link_libraries(ingot_server PRIVATE ingot_page)

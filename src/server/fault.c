@@ -30,6 +30,11 @@ bool fail_no_memory(struct fault *fault)
     return fail(fault, MHD_HTTP_SERVICE_UNAVAILABLE, "out_of_memory", "the server is out of memory");
 }
 
+bool is_about_form(const struct fault *fault)
+{
+    return fault->status == MHD_HTTP_BAD_REQUEST && !fault->code;
+}
+
 bool succeeded(ingot_status status, const ingot_error *err, const char *param, struct fault *fault)
 {
     if (status == INGOT_OK)

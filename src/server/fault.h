@@ -17,5 +17,8 @@ __attribute__((format(printf, 3, 4))) bool refuse(struct fault *fault, const cha
                                                   ...); /* 400 */
 bool fail_no_memory(struct fault *fault);
 
+/* Whether the same request, put another way, might be taken. It must not be if only room was lacking. */
+bool is_about_form(const struct fault *fault);
+
 /* For a call into the library that was given the field `param`, which may be NULL. True if `status` is INGOT_OK. */
 bool succeeded(ingot_status status, const ingot_error *err, const char *param, struct fault *fault);

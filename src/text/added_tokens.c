@@ -1,6 +1,6 @@
 #include "text/added_tokens.h"
 
-#include "text/characters.h"
+#include "base/characters.h"
 
 /* Node 0 is not used, so 0 can mean "no node" in a link. */
 struct trie_node {

@@ -1,6 +1,6 @@
 #include "text/bpe.h"
 
-#include "text/characters.h"
+#include "base/characters.h"
 #include "text/token_list.h"
 
 /* ---- Merging: a window of the word is a linked list, and a heap holds its pairs as rank << 32 | position ---- */

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/numeric.h"
+#include "format/foreign.h"
 
 /* Each is a token's text, or an object whose content is. A null takes the role away. */
 static void read_token_roles(const struct settings *settings, struct chat_settings *chat)
@@ -43,9 +44,9 @@ static ingot_status read_template_file(struct arena *arena, const char *folder, 
         return INGOT_OK;
     struct file file;
     TRY(folder_map(arena, folder, name, &file, err));
-    if (memchr(file.content.bytes, 0, file.content.length))
-        return FAIL(err, INGOT_BAD_FILE, "%s is not UTF-8 text: it holds a zero byte", file.path);
-    *source = arena_format(arena, "%.*s", (int)MIN(file.content.length, INT32_MAX), file.content.bytes);
+    struct span text;
+    TRY(text_of_file(&file, "a chat template", &text, err));
+    *source = arena_format(arena, "%.*s", (int)text.length, text.bytes);
     return *source ? INGOT_OK : FAIL_NO_MEMORY(err);
 }
 

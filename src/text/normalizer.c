@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/characters.h"
 #include "base/error.h"
-#include "text/characters.h"
 #include "text/spelling.h"
 
 enum { FIRST_COMBINING_MARK = 0x300, MAX_COMBINING_MARKS = 256 };

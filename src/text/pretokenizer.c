@@ -110,6 +110,8 @@ ingot_status pretokenizer_create(struct arena *arena, const struct text_family *
         PCRE2_SIZE offset;
         made->stages[i] =
             pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, PCRE2_UTF | PCRE2_UCP, &code, &offset, NULL);
+        if (!made->stages[i] && code == PCRE2_ERROR_HEAP_FAILED)
+            return FAIL_NO_MEMORY(err);
         if (!made->stages[i])
             return FAIL(err, INGOT_UNSUPPORTED, "PCRE2 cannot compile the %s pre-tokeniser: error %d", family->name,
                         code);

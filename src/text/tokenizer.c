@@ -1,6 +1,6 @@
 #include "text/tokenizer.h"
 
-#include "text/characters.h"
+#include "base/characters.h"
 #include "text/encoder.h"
 #include "text/token_list.h"
 

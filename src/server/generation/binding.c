@@ -104,5 +104,6 @@ bool binding_open(const ingot_tokenizer *tokenizer, const struct request *reques
     options.is_lenient = true;
     return prompt->binding == BIND_NOTHING ||
            compile(tokenizer, schema_with_tools(request, prompt, false), &options, grammar, fault) ||
-           compile(tokenizer, schema_with_tools(request, prompt, true), &options, grammar, fault);
+           (is_about_form(fault) &&
+            compile(tokenizer, schema_with_tools(request, prompt, true), &options, grammar, fault));
 }

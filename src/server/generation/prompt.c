@@ -103,7 +103,8 @@ static bool write_conversation(struct writer *writer, struct fault *fault)
 {
     const struct dialect *dialect = writer->service->dialect;
     bool writes_calls = dialect->format && (offers_tools(writer->request) || dialect->shows_calls_without_tools);
-    return (writes_calls && try_conversation(writer, false, fault)) || try_conversation(writer, true, fault);
+    return try_conversation(writer, !writes_calls, fault) ||
+           (writes_calls && is_about_form(fault) && try_conversation(writer, true, fault));
 }
 
 /* ---- The start of the answer ---- */

@@ -3,9 +3,9 @@
 #include <microhttpd.h>
 #include <string.h>
 #include <strings.h>
-#include <utf8proc.h>
 
 #include "guards.h"
+#include "saved_text.h"
 
 static bool is_json_type(const char *type)
 {
@@ -30,22 +30,10 @@ bool body_check_length(uint64_t length, struct fault *fault)
                                             "the body is longer than the limit of %d MiB", MAX_BODY_BYTES >> 20);
 }
 
-static bool check_utf8(const char *bytes, size_t length, struct fault *fault)
-{
-    utf8proc_ssize_t size;
-    for (size_t at = 0; at < length; at += (size_t)size) {
-        utf8proc_int32_t character;
-        size = utf8proc_iterate((const uint8_t *)bytes + at, (utf8proc_ssize_t)(length - at), &character);
-        if (size < 0 || character == 0) /* no JSON holds a zero byte, and all JSON in UTF-16 does */
-            return refuse(fault, NULL, "the body is not UTF-8 text (at byte %zu)", at);
-    }
-    return true;
-}
-
 /* Before parsing, since a value takes up to a hundred times the memory of its text. */
 static bool check_shape(const char *bytes, size_t length, struct fault *fault)
 {
-    int depth = 0, values = 0;
+    int depth = 0, values = 0, objects = 0;
     bool is_in_string = false;
     for (size_t at = 0; at < length; at++) {
         char byte = bytes[at];
@@ -57,35 +45,38 @@ static bool check_shape(const char *bytes, size_t length, struct fault *fault)
             bool opens = byte == '[' || byte == '{';
             depth += opens - (byte == ']' || byte == '}');
             values += opens || byte == ',';
+            objects += byte == '{';
         }
         if (depth > MAX_BODY_DEPTH)
             return refuse(fault, NULL, "the body's JSON is nested deeper than the limit of %d", MAX_BODY_DEPTH);
         if (values > MAX_BODY_VALUES)
             return refuse(fault, NULL, "the body's JSON has more values than the limit of %d", MAX_BODY_VALUES);
+        if (objects > MAX_BODY_OBJECTS)
+            return refuse(fault, NULL, "the body has more messages and other objects than the limit of %d",
+                          MAX_BODY_OBJECTS);
     }
     return true;
 }
 
+static bool check_text(const char *bytes, size_t length, struct fault *fault)
+{
+    if (length == 0)
+        return refuse(fault, NULL, "the body is empty, and must be a JSON object");
+    size_t valid = utf8_text_length(bytes, length);
+    return valid == length || refuse(fault, NULL, "the body is not UTF-8 text (at byte %zu)", valid);
+}
+
 json_t *body_parse(const char *bytes, size_t length, struct fault *fault)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (length == 0) {
-        refuse(fault, NULL, "the body is empty, and must be a JSON object");
+    if (!check_text(bytes, length, fault) || !check_shape(bytes, length, fault))
         return NULL;
-    }
-    if (!check_utf8(bytes, length, fault) || !check_shape(bytes, length, fault))
-        return NULL;
-    size_t mark = strlen(byte_order_mark);
-    size_t start = length >= mark && memcmp(bytes, byte_order_mark, mark) == 0 ? mark : 0;
-
+    size_t start = byte_order_mark_length(bytes, length);
     json_error_t error;
     json_t *body = json_loadb(bytes + start, length - start, JSON_DECODE_ANY | JSON_ALLOW_NUL, &error);
     if (json_is_object(body))
         return body;
     if (body)
         refuse(fault, NULL, "the body must be a JSON object");
-    else if (json_error_code(&error) == json_error_out_of_memory)
-        fail_no_memory(fault);
     else
         refuse(fault, NULL, "the body is not JSON: %s (line %d, column %d)", excerpt_of(error.text).text, error.line,
                error.column);

@@ -5,7 +5,7 @@
 
 #include "fault.h"
 
-enum { MAX_BODY_BYTES = 16 << 20, MAX_BODY_DEPTH = 64, MAX_BODY_VALUES = 1 << 20 };
+enum { MAX_BODY_BYTES = 16 << 20, MAX_BODY_DEPTH = 64, MAX_BODY_VALUES = 1 << 20, MAX_BODY_OBJECTS = 100000 };
 
 /* A header that the request lacks is NULL. */
 bool body_check_format(const char *content_type, const char *content_encoding, struct fault *fault);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "json_memory.h"
+
 static const char CONTENT_POLICY[] = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
 const char *exchange_header(const struct exchange *exchange, const char *name)
@@ -64,27 +66,42 @@ bool respond_with_buffer(struct exchange *exchange, const char *content_type, st
     return respond_with_fault(exchange);
 }
 
-static bool send_json(struct exchange *exchange, unsigned status, json_t *json)
+/* Takes the value over. NULL if that is, or if memory ran out. */
+static char *text_of(json_t *json)
 {
     char *text = json_dumps(json, JSON_COMPACT);
     json_decref(json);
-    return text && respond_with_bytes(exchange, status, "application/json", text, strlen(text));
+    return text;
 }
 
 bool respond_with_json(struct exchange *exchange, json_t *json)
 {
-    if (json)
-        return send_json(exchange, MHD_HTTP_OK, json);
+    char *text = text_of(json);
+    if (text)
+        return respond_with_bytes(exchange, MHD_HTTP_OK, "application/json", text, strlen(text));
     if (!exchange->fault.status)
         fail_no_memory(&exchange->fault);
     return respond_with_fault(exchange);
 }
 
+/* Whatever was said of a request that had no memory for its JSON, that was the cause. */
+static void blame_shortage(struct fault *fault)
+{
+    if (json_memory_shortage() == JSON_OUT_OF_MEMORY)
+        fail_no_memory(fault);
+    if (json_memory_shortage() == JSON_PAST_LIMIT)
+        fail(fault, MHD_HTTP_CONTENT_TOO_LARGE, "request_too_large",
+             "the request's JSON takes more than the limit of %d MiB of memory", MAX_REQUEST_JSON_MIB);
+    json_memory_restart(false);
+}
+
 bool respond_with_fault(struct exchange *exchange)
 {
+    blame_shortage(&exchange->fault);
     static const char messages[] = "/v1/messages";
     bool is_anthropic =
         strncmp(exchange->path.text, messages, strlen(messages)) == 0 || exchange_header(exchange, "anthropic-version");
     const struct fault *fault = &exchange->fault;
-    return send_json(exchange, fault->status, is_anthropic ? anthropic_error(fault) : openai_error(fault));
+    char *text = text_of(is_anthropic ? anthropic_error(fault) : openai_error(fault));
+    return text && respond_with_bytes(exchange, fault->status, "application/json", text, strlen(text));
 }

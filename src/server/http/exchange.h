@@ -4,6 +4,7 @@
 #include <microhttpd.h>
 
 #include "api.h"
+#include "budget.h"
 #include "clock.h"
 #include "http.h"
 #include "metrics.h"
@@ -13,6 +14,7 @@ struct http {
     struct http_options options;
     struct MHD_Daemon *daemon;
     struct metrics metrics;
+    struct budget budget;
     atomic_bool is_draining;
 };
 
@@ -42,6 +44,7 @@ struct exchange {
     struct fault fault; /* with a status, it is the answer */
     struct buffer upload;
     uint64_t n_uploaded; /* kept or not */
+    struct claim claim;
     json_t *body;
     unsigned status; /* of the response, once there is one */
 

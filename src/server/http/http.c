@@ -10,11 +10,12 @@
 #include "body.h"
 #include "exchange.h"
 #include "generation.h"
+#include "json_memory.h"
 
 /* Most clients read no answer until they have sent their whole body, so that of a refused request is read and dropped,
  * up to here. */
 enum { MAX_DROPPED_BYTES = 4 * MAX_BODY_BYTES };
-enum { MAX_HEADER_BYTES = 64 << 10, LARGE_BODY_BYTES = 256 << 10 };
+enum { MAX_HEADER_BYTES = 64 << 10 };
 
 static bool takes_body(const struct route *route)
 {
@@ -53,6 +54,7 @@ static bool admit(struct exchange *exchange, const char *method, const char *pat
 static bool begin(struct exchange *exchange, const char *method, const char *path)
 {
     exchange->http->metrics.exchanges++; /* before it can be admitted, so that a drain cannot miss it */
+    json_memory_restart(true);
     exchange->start_time = seconds_now();
     exchange->method = excerpt_of(method);
     exchange->path = excerpt_of(path);
@@ -62,37 +64,53 @@ static bool begin(struct exchange *exchange, const char *method, const char *pat
     return waits_to_send || stated_length(exchange) > MAX_DROPPED_BYTES ? respond_with_fault(exchange) : true;
 }
 
+static void drop_upload(struct exchange *exchange)
+{
+    free(exchange->upload.bytes);
+    exchange->upload = (struct buffer){0};
+}
+
 static bool receive(struct exchange *exchange, const char *bytes, size_t length)
 {
+    struct fault *fault = &exchange->fault;
     exchange->n_uploaded += length;
-    if (!exchange->fault.status && body_check_length(exchange->n_uploaded, &exchange->fault))
+    if (!fault->status && body_check_length(exchange->n_uploaded, fault) && claim_add(&exchange->claim, length, fault))
         buffer_add(&exchange->upload, bytes, length);
     if (exchange->upload.has_failed)
-        fail_no_memory(&exchange->fault);
+        fail_no_memory(fault);
+    if (fault->status) {
+        drop_upload(exchange);
+        claim_release(&exchange->claim);
+    }
     return exchange->n_uploaded <= MAX_DROPPED_BYTES;
 }
 
 static bool answer(struct exchange *exchange)
 {
-    if (!exchange->fault.status && takes_body(exchange->route))
-        exchange->body = body_parse(exchange->upload.bytes, exchange->upload.length, &exchange->fault);
-    free(exchange->upload.bytes);
-    exchange->upload = (struct buffer){0};
-    return exchange->fault.status ? respond_with_fault(exchange) : exchange->route->respond(exchange);
+    struct fault *fault = &exchange->fault;
+    claim_start_turn(&exchange->claim);
+    if (!fault->status && takes_body(exchange->route) &&
+        (exchange->body = body_parse(exchange->upload.bytes, exchange->upload.length, fault)))
+        claim_add(&exchange->claim, json_memory_held(), fault);
+    drop_upload(exchange);
+    bool goes_on = fault->status ? respond_with_fault(exchange) : exchange->route->respond(exchange);
+    claim_end_turn(&exchange->claim);
+    return goes_on;
 }
 
 /* libmicrohttpd calls this with the headers, then with each piece of the body, and then once more. */
-static enum MHD_Result handle(void *http, struct MHD_Connection *connection, const char *path, const char *method,
+static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path, const char *method,
                               const char *version, const char *piece, size_t *piece_length, void **state)
 {
     (void)version;
+    struct http *http = context;
     struct exchange *exchange = *state;
     bool goes_on = false;
     if (exchange) {
         goes_on = *piece_length ? receive(exchange, piece, *piece_length) : answer(exchange);
         *piece_length = 0;
     } else if ((*state = exchange = malloc(sizeof *exchange))) {
-        *exchange = (struct exchange){.http = http, .connection = connection};
+        *exchange = (struct exchange){.http = http, .connection = connection, .claim.budget = &http->budget};
         goes_on = begin(exchange, method, path);
     }
     return goes_on ? MHD_YES : MHD_NO;
@@ -134,8 +152,9 @@ static void end(void *context, struct MHD_Connection *connection, void **state, 
     json_decref(exchange->body);
     free(exchange->upload.bytes);
     free(exchange->out.bytes);
-    if (exchange->n_uploaded > LARGE_BODY_BYTES)
+    if (claim_is_large(&exchange->claim))
         malloc_trim(0); /* its values were many small blocks, which glibc would keep in this thread's arena */
+    claim_release(&exchange->claim);
     free(exchange);
     *state = NULL;
     http->metrics.hang_ups += was_cut_off;
@@ -148,6 +167,7 @@ struct http *http_open(const struct service *service, const struct http_options 
     if (!http)
         return NULL;
     *http = (struct http){.service = service, .options = *options};
+    budget_start(&http->budget);
     json_object_seed(0); /* now, so that no two threads race to */
     struct MHD_OptionItem settings[] = {
         {MHD_OPTION_LISTEN_SOCKET, options->listener, NULL},

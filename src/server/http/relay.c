@@ -5,6 +5,7 @@
 
 #include "exchange.h"
 #include "generation.h"
+#include "json_memory.h"
 
 static const double LOOK_SECONDS = 0.1; /* between looks at the client and the watchdog, while no event comes */
 static const double PING_SECONDS = 5;
@@ -79,8 +80,11 @@ bool relay(struct exchange *exchange)
     const struct service *service = exchange->http->service;
     const struct api *api = exchange->route->api;
     if (!api->open(service, exchange->body, &exchange->request, &exchange->reply, &exchange->fault) ||
-        !generation_open(service, &exchange->request, &exchange->generation, &exchange->fault))
+        !generation_open(service, &exchange->request, &exchange->generation, &exchange->fault) ||
+        json_memory_shortage())
         return respond_with_fault(exchange);
+    claim_end_turn(&exchange->claim);
+    json_memory_restart(false); /* an answer is bounded by its tokens */
     api->start(exchange->reply, generation_usage(exchange->generation), &exchange->out);
     if (!exchange->request.streams)
         return respond_when_done(exchange);

@@ -4,6 +4,7 @@
 #include <utf8proc.h>
 
 #include "base/error.h"
+#include "format/foreign.h"
 #include "text/chat/interpreter.h"
 #include "text/chat/request.h"
 
@@ -29,6 +30,7 @@ static void parse(struct run *run, void *context)
 ingot_status chat_parse(struct span source, struct chat_template *chat_template, ingot_error *err)
 {
     *chat_template = (struct chat_template){0};
+    TRY(refuse_foreign(&(struct file){.path = "the chat template", .content = source}, "Jinja", err));
     if (source.length > MAX_TEMPLATE_BYTES)
         return FAIL(err, INGOT_UNSUPPORTED, "the chat template has %zu bytes, more than the limit of %d", source.length,
                     MAX_TEMPLATE_BYTES);
@@ -113,7 +115,7 @@ static ingot_status attempt_each_wording(struct rendering *rendering, unsigned p
     for (unsigned wordings = 1; latest == INGOT_BAD_ARGUMENT && wordings < WORDING_JOINED_PARTS; wordings++)
         if ((wordings & rendering->relevant) == wordings)
             latest = attempt(rendering, parts | wordings, prompt, NULL);
-    return latest == INGOT_OK ? latest : first;
+    return latest == INGOT_OK ? latest : latest == INGOT_NO_MEMORY ? FAIL_NO_MEMORY(err) : first;
 }
 
 ingot_status chat_render(const struct chat_template *chat_template, const struct chat_settings *settings,
@@ -121,18 +123,19 @@ ingot_status chat_render(const struct chat_template *chat_template, const struct
 {
     struct rendering rendering = {.chat_template = chat_template, .settings = settings, .request = request};
     ingot_status status = attempt_each_wording(&rendering, WORDING_JOINED_PARTS, prompt, err);
-    if (!(rendering.relevant & WORDING_JOINED_PARTS))
+    if (!(rendering.relevant & WORDING_JOINED_PARTS) || status == INGOT_NO_MEMORY)
         return status;
 
     /* A template that knows nothing of parts may not fail at them, but print them as a Python list or leave them out.
      */
     struct chat_prompt of_parts = {0};
-    bool reads_parts = attempt_each_wording(&rendering, 0, &of_parts, NULL) == INGOT_OK &&
+    ingot_status with_parts = attempt_each_wording(&rendering, 0, &of_parts, NULL);
+    bool reads_parts = with_parts == INGOT_OK &&
                        (status != INGOT_OK || (!of_parts.shows_parts && of_parts.n_shown >= prompt->n_shown));
     chat_prompt_free(reads_parts ? prompt : &of_parts);
     if (reads_parts)
         *prompt = of_parts;
-    return reads_parts ? INGOT_OK : status;
+    return reads_parts ? INGOT_OK : with_parts == INGOT_NO_MEMORY ? FAIL_NO_MEMORY(err) : status;
 }
 
 void chat_prompt_free(struct chat_prompt *prompt)

@@ -21,7 +21,8 @@ static rune *extend(struct run *run, struct string *string, size_t count)
 {
     size_t length = string->length + count;
     if (length > MAX_CHARACTERS)
-        run_refuse(run, "a text is longer than the limit of %d characters", MAX_CHARACTERS);
+        run_stop(run, INGOT_TOO_LONG, "the prompt is too long: a text is past the limit of %d characters",
+                 MAX_CHARACTERS);
     if (length >= string->capacity || string->runes[string->length] != VACANT) {
         string->capacity = length + string->length / 2 + 8;
         rune *runes = run_allocate(run, string->capacity, sizeof *runes);

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/characters.h"
 #include "base/error.h"
 #include "base/numeric.h"
-#include "text/characters.h"
 
 enum { MAX_GROUP_DEPTH = 64, ENDLESS = MAX_INSTRUCTIONS + 1, A_CLASS = -1 };
 

@@ -1,7 +1,7 @@
 #include "text/grammar/quoted.h"
 
+#include "base/characters.h"
 #include "base/numeric.h"
-#include "text/characters.h"
 #include "text/grammar/pattern.h"
 
 enum phase { UNOPENED, BETWEEN, IN_CHARACTER, ESCAPE, HEX, PAIR_BACKSLASH, PAIR_U, PAIR_HEX, CLOSED };

@@ -1,4 +1,4 @@
-/* The program's one clock. The command line shares it with the server, since neither sees the library's. */
+/* The program's one clock. */
 #pragma once
 
 #include <time.h>
