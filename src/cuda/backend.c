@@ -91,11 +91,14 @@ static void cuda_close(struct device *device)
     free(cuda);
 }
 
-static uint64_t cuda_plan_bytes(const struct plan *plan)
+static void cuda_estimate(const struct device *device, const struct plan *plan, struct footprint *footprint)
 {
-    struct weights weights = {0};
-    weights_lay_out(plan, &weights);
-    return weights.bytes;
+    struct capacity capacity = {.rows = device->info.max_rows, .sequences = NARROW_ROWS};
+    size_t fixed_bytes = storage_bytes(plan, &capacity);
+    capacity.blocks = 1;
+    size_t with_a_block = storage_bytes(plan, &capacity);
+    if (fixed_bytes > 0 && with_a_block > 0)
+        *footprint = (struct footprint){fixed_bytes, (with_a_block - fixed_bytes) / BLOCK_POSITIONS};
 }
 
 static ingot_status cuda_measure_bandwidth(struct device *device, double *bytes_per_second, ingot_error *err)
@@ -111,7 +114,7 @@ const struct backend cuda_backend = {
     cuda_step,
     cuda_write_block,
     cuda_close,
-    .plan_bytes = cuda_plan_bytes,
+    .estimate = cuda_estimate,
     .profile = cuda_profile,
     .measure_bandwidth = cuda_measure_bandwidth,
 };

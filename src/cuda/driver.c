@@ -11,6 +11,7 @@
 #include "cuda/protocol/stage.h"
 
 enum { SUCCESS = 0, OUT_OF_MEMORY = 2, NO_DEVICE = 100 };
+enum { INVALID_IMAGE = 200, NO_BINARY_FOR_GPU = 209, UNSUPPORTED_PTX_VERSION = 222 };
 enum {
     MULTIPROCESSOR_COUNT = 16,
     L2_CACHE_SIZE = 38,
@@ -113,6 +114,17 @@ static ingot_status read_attributes(struct gpu *gpu, ingot_error *err)
     return INGOT_OK;
 }
 
+static ingot_status load_kernel(struct gpu *gpu, ingot_error *err)
+{
+    int result = gpu->cuModuleLoadData(&gpu->module, cuda_image());
+    if (result == INVALID_IMAGE || result == NO_BINARY_FOR_GPU || result == UNSUPPORTED_PTX_VERSION)
+        return FAIL(err, INGOT_DEVICE,
+                    "the NVIDIA driver cannot load Ingot's kernel (CUDA error %d): update the driver, "
+                    "or build with an nvcc no newer than it",
+                    result);
+    return check(gpu, result, "cuModuleLoadData", err);
+}
+
 static ingot_status start(struct gpu *gpu, const char *number, ingot_error *err)
 {
     if (!cuda_image())
@@ -122,7 +134,7 @@ static ingot_status start(struct gpu *gpu, const char *number, ingot_error *err)
     TRY(read_attributes(gpu, err));
     TRY(CALL(cuDevicePrimaryCtxRetain, &gpu->context, gpu->device));
     TRY(gpu_enter(gpu, err));
-    TRY(CALL(cuModuleLoadData, &gpu->module, cuda_image()));
+    TRY(load_kernel(gpu, err));
     TRY(CALL(cuModuleGetFunction, &gpu->kernel, gpu->module, "run_pass"));
     TRY(CALL(cuFuncSetAttribute, gpu->kernel, MAX_DYNAMIC_SHARED_SIZE, (int)gpu->info.shared_bytes));
     size_t total_bytes;

@@ -90,10 +90,10 @@ static void take_scratch(struct storage *storage, const struct capacity *capacit
         storage->sifted[i] = storage_take(storage, NARROW_ROWS * first_kept * sizeof(uint64_t));
 }
 
-ingot_status storage_create(struct storage *storage, const struct gpu *gpu, const struct plan *plan,
-                            const struct capacity *capacity, ingot_error *err)
+/* False if the host is out of memory. */
+static bool take_all(struct storage *storage, const struct capacity *capacity)
 {
-    *storage = (struct storage){plan, gpu, .err = err};
+    const struct plan *plan = storage->plan;
     storage->weights.offsets = arena_alloc(&storage->arena, plan->n_ops, sizeof(size_t));
     storage->buffers = arena_alloc(&storage->arena, plan->n_buffers, sizeof(float *));
     storage->companies = arena_alloc(&storage->arena, plan->n_buffers, sizeof(struct company *));
@@ -101,13 +101,28 @@ ingot_status storage_create(struct storage *storage, const struct gpu *gpu, cons
     storage->caches = arena_alloc(&storage->arena, plan->n_caches + 1, sizeof(struct heads));
     if (!storage->weights.offsets || !storage->buffers || !storage->companies || !storage->route_arrivals ||
         !storage->caches)
-        return FAIL_NO_MEMORY(err);
+        return false;
     weights_lay_out(plan, &storage->weights);
     storage->weights.memory = storage_take(storage, storage->weights.bytes);
     take_buffers(storage, capacity);
     take_caches(storage, capacity);
     take_scratch(storage, capacity);
-    return storage_check(storage, err);
+    return true;
+}
+
+ingot_status storage_create(struct storage *storage, const struct gpu *gpu, const struct plan *plan,
+                            const struct capacity *capacity, ingot_error *err)
+{
+    *storage = (struct storage){plan, gpu, .err = err};
+    return take_all(storage, capacity) ? storage_check(storage, err) : FAIL_NO_MEMORY(err);
+}
+
+size_t storage_bytes(const struct plan *plan, const struct capacity *capacity)
+{
+    struct storage counter = {plan, .status = INGOT_NO_MEMORY};
+    size_t bytes = take_all(&counter, capacity) ? counter.needed_bytes : 0;
+    storage_destroy(&counter);
+    return bytes;
 }
 
 ingot_status storage_check(const struct storage *storage, ingot_error *err)

@@ -38,6 +38,9 @@ ingot_status storage_create(struct storage *storage, const struct gpu *gpu, cons
                             const struct capacity *capacity, ingot_error *err);
 void storage_destroy(struct storage *storage); /* also after a failure, or while it is still zeroed */
 
+/* What storage_create would take; 0 if the host has no memory to work it out. */
+size_t storage_bytes(const struct plan *plan, const struct capacity *capacity);
+
 /* More zeroed memory. After a failure these only count their bytes, so that storage_check can say what was needed. */
 void *storage_take(struct storage *storage, size_t bytes);
 ingot_status storage_check(const struct storage *storage, ingot_error *err);

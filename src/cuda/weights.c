@@ -46,8 +46,7 @@ static void place_constants(const struct plan *plan, bool of_matmuls, struct wei
         if ((op->kind == OP_MATMUL) != of_matmuls)
             continue;
         const struct op *owner = owner_of(plan, op);
-        if (weights->offsets)
-            weights->offsets[op - plan->ops] = owner == op ? weights->bytes : weights->offsets[owner - plan->ops];
+        weights->offsets[op - plan->ops] = owner == op ? weights->bytes : weights->offsets[owner - plan->ops];
         weights->bytes += owner == op ? ROUND_UP(constant_bytes(op), ALIGNMENT) : 0;
     }
 }

@@ -12,7 +12,7 @@ struct weights {
     size_t *offsets;              /* [op] */
 };
 
-/* Fills in all but `memory`. `offsets` may be NULL. */
+/* Fills in all but `memory`. `offsets` has its room already. */
 void weights_lay_out(const struct plan *plan, struct weights *weights);
 
 ingot_status weights_upload(const struct weights *weights, const struct plan *plan, const struct gpu *gpu,

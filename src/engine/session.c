@@ -52,8 +52,11 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
     session->threads = options->device.threads;
     session->info.device = device_describe(device);
     ingot_model_info loaded = session->model->info;
-    if (device->backend->plan_bytes)
-        loaded.weight_bytes = device->backend->plan_bytes(&session->model->inner->plan);
+    struct footprint footprint = {loaded.weight_bytes, loaded.cache_bytes_per_token};
+    if (device->backend->estimate)
+        device->backend->estimate(device, &session->model->inner->plan, &footprint);
+    loaded.weight_bytes = footprint.fixed_bytes;
+    loaded.cache_bytes_per_token = footprint.position_bytes;
     TRY(session_capacity(&loaded, &session->info.device, options, &session->capacity, err));
     session->info.context = session->capacity.context;
     session->info.cache_tokens = (uint64_t)session->capacity.blocks * BLOCK_POSITIONS;

@@ -96,6 +96,12 @@ typedef void span_handler(void *context, const struct op_span *span);
 /* A stage of a device's examination has passed, and this is what it found. */
 typedef void finding_handler(void *context, const char *stage, const char *finding);
 
+/* About what a plan takes of a device's memory. */
+struct footprint {
+    uint64_t fixed_bytes;    /* all but caches and slots */
+    uint64_t position_bytes; /* of all the caches */
+};
+
 struct backend {
     const char *name; /* as --device spells it */
     ingot_status (*open)(const struct device_options *options, struct device **device, ingot_error *err);
@@ -110,8 +116,8 @@ struct backend {
 
     /* The rest may be NULL. */
 
-    /* About what a plan takes of the device's memory besides caches and slots, where that is not its stored size. */
-    uint64_t (*plan_bytes)(const struct plan *plan);
+    /* Corrects a footprint that was worked out from stored sizes, where the device's layout takes more. */
+    void (*estimate)(const struct device *device, const struct plan *plan, struct footprint *footprint);
     /* A step that afterwards reports its spans, in any order. */
     ingot_status (*profile)(struct device *device, const struct step *step, span_handler *handle, void *context,
                             ingot_error *err);

@@ -65,6 +65,12 @@ static uint64_t plan_bytes(const struct plan *plan)
     return bytes;
 }
 
+static void estimate(const struct device *device, const struct plan *plan, struct footprint *footprint)
+{
+    (void)device;
+    footprint->fixed_bytes = plan_bytes(plan);
+}
+
 /* Choosing encodings reads the weights, so a model that cannot run is turned away before that. */
 static ingot_status check_plan(const struct device *device, const struct plan *plan, ingot_error *err)
 {
@@ -203,8 +209,8 @@ DEFINE_ENTRIES(tt)
 DEFINE_ENTRIES(sim)
 DEFINE_ENTRIES(ttsim)
 
-#define ON_EVERY_LINK                                                                                               \
-    .load = load, .step = tensix_step, .write_block = write_block, .close = close_device, .plan_bytes = plan_bytes, \
+#define ON_EVERY_LINK                                                                                           \
+    .load = load, .step = tensix_step, .write_block = write_block, .close = close_device, .estimate = estimate, \
     .pack = pack_plan
 
 const struct backend tt_backend = {"tt", open_tt, ON_EVERY_LINK, .examine = examine_tt, .profile = profile_card};

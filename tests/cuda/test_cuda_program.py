@@ -1,6 +1,7 @@
 """`--device cuda` as users meet it, with the emulated driver or with none."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -35,7 +36,7 @@ def test_too_little_memory_gives_both_sizes(emulated, real_model):
     message = refusal(
         "run", real_model, "-p", "a", "--device", "cuda", environment=emulated | {"EMULATED_GPU_MIB": "99"}
     )
-    assert "need 257 MiB" in message
+    assert 257 <= int(re.search(r"need (\d+) MiB", message)[1]) < 300  # the weights, and scratch
     assert "99 MiB free" in message
 
 

@@ -23,6 +23,8 @@ struct attention_space {
     float greatest[WARPS][TILE_QUERIES], total[WARPS][TILE_QUERIES];
 };
 
+static_assert(sizeof(struct attention_space) <= LEAST_WORKSPACE_BYTES, "the warps' parts have room");
+
 struct query_tile {
     const struct pass_sequence *sequence;
     uint32_t kv_head, group;

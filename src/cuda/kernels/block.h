@@ -13,7 +13,11 @@ struct block_state {
     bool is_last;
 };
 
-enum { WORKSPACE_AT = ROUND_UP(sizeof(struct block_state), 128), LINE_BYTES = 128 };
+enum {
+    WORKSPACE_AT = ROUND_UP(sizeof(struct block_state), 128),
+    LEAST_WORKSPACE_BYTES = LEAST_SHARED_BYTES - WORKSPACE_AT,
+    LINE_BYTES = 128
+};
 
 /* A block has every block_count-th task of a stage, from `first`. */
 struct tasks {

@@ -9,6 +9,8 @@ struct route_space {
     uint32_t n_companies;
 };
 
+static_assert(sizeof(struct route_space) <= LEAST_WORKSPACE_BYTES, "the counts have room");
+
 /* By a warp. Whatever the logits, NaN too, the experts are valid and all differ. */
 DEVICE void route_row(const struct experts *experts, const float *logits, float *route)
 {

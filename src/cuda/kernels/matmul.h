@@ -17,8 +17,8 @@ struct matmul_space {
     /* Each warp's inputs follow: [its strip][slice][row][t], as the high pairs and then the low. */
 };
 
-static_assert(WORKSPACE_AT + sizeof(struct matmul_space) + WARPS * BATCH * COMPANY * STRIP_QUADS * sizeof(uint4) <=
-                  LEAST_SHARED_BYTES,
+static_assert(sizeof(struct matmul_space) + WARPS * BATCH * COMPANY * STRIP_QUADS * sizeof(uint4) <=
+                  LEAST_WORKSPACE_BYTES,
               "every warp has room for a batch of inputs");
 
 /* The rows of a task. */

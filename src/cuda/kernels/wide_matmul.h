@@ -14,7 +14,7 @@ enum {
     EXPANDED_STRIPS = 4 * WARPS, /* by one task */
 };
 
-static_assert(WORKSPACE_AT + PANELS_HELD * PANEL_LOADS * sizeof(uint4) <= LEAST_SHARED_BYTES, "the panels have room");
+static_assert(PANELS_HELD * PANEL_LOADS * sizeof(uint4) <= LEAST_WORKSPACE_BYTES, "the panels have room");
 
 DEVICE void run_round(const struct stage *stage, struct tasks tasks)
 {

@@ -7,6 +7,7 @@
 #include <ucontext.h>
 
 enum { STACK_BYTES = 32 << 10, N_WARPS = EMULATED_BLOCKS * WARPS, MOST_COPIES = 32, MOST_IDLE_TURNS = 100000 };
+enum { GUARD_BYTES = 16 << 10 };
 enum { FOR_BLOCK = -1, FOR_GOOD = -2 };
 
 struct lane {
@@ -30,7 +31,7 @@ static struct warp {
     enum { READY, WAITING, DONE } state;
 } warps[N_WARPS];
 
-static _Alignas(16) uint8_t shared[EMULATED_BLOCKS][MOST_SHARED_BYTES];
+static _Alignas(16) uint8_t shared[EMULATED_BLOCKS][MOST_SHARED_BYTES + GUARD_BYTES], untouched[GUARD_BYTES];
 static jmp_buf scheduler;
 static void (*running_kernel)(const struct pass *pass);
 static const struct pass *running_pass;
@@ -132,6 +133,7 @@ void run_grid(void (*kernel)(const struct pass *pass), const struct pass *pass)
         create_lane(&warps[i / LANES], i % LANES);
     running_kernel = kernel, running_pass = pass;
     memset(shared, 0xff, sizeof shared);
+    memset(untouched, 0xff, sizeof untouched);
     for (struct warp *warp = warps; warp < warps + N_WARPS; warp++)
         warp->state = READY, warp->order = rand_r(&seed) % 2 * (LANES - 1);
 
@@ -148,13 +150,16 @@ void run_grid(void (*kernel)(const struct pass *pass), const struct pass *pass)
         done += warp->state == DONE;
         release_block(&warps[block * WARPS]);
     }
+    for (uint32_t block = 0; block < EMULATED_BLOCKS; block++)
+        if (memcmp(shared[block] + pass->shared_bytes, untouched, sizeof untouched) != 0)
+            fault("a write past the end of shared memory");
 }
 
 void queue_copy(void *to, const void *from)
 {
     struct lane *lane = current_lane();
-    if (lane->n_copies == MOST_COPIES)
-        fault("too many copies under way");
+    if (lane->n_copies == MOST_COPIES || ((uintptr_t)to | (uintptr_t)from) % 16 != 0)
+        fault("a misaligned copy, or too many under way");
     lane->copies[lane->n_copies++] = (struct copy){to, from, lane->n_groups};
     memset(to, 0xff, 16); /* it may also land at once */
 }
