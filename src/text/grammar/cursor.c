@@ -183,6 +183,16 @@ bool cursor_is_complete(const struct cursor *cursor)
     }
 }
 
+/* A digit is tried at each power of ten, and the start of a key may pass over all the properties. */
+uint32_t cursor_cost(const struct cursor *cursor)
+{
+    enum { COST_OF_A_DIGIT = 16, COST_OF_A_KEY = 4, PROPERTIES_PER_COST = 16 };
+    const struct shape *shape = cursor->shape;
+    if (shape->kind == SHAPE_OBJECT)
+        return COST_OF_A_KEY + shape->object.keys.count / PROPERTIES_PER_COST;
+    return shape->kind == SHAPE_NUMBER ? COST_OF_A_DIGIT : 1;
+}
+
 int64_t cursor_plain_room(const struct cursor *cursor)
 {
     const struct shape *shape = cursor->shape;

@@ -44,5 +44,8 @@ enum move {
 enum move cursor_take(struct cursor *cursor, uint8_t byte, uint32_t depth);
 bool cursor_is_complete(const struct cursor *cursor);
 
+/* About how long cursor_take may need, where a character of a string needs 1. */
+uint32_t cursor_cost(const struct cursor *cursor);
+
 /* As quoted_plain_room. */
 int64_t cursor_plain_room(const struct cursor *cursor);

@@ -4,8 +4,13 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "base/numeric.h"
 #include "text/grammar/grammar.h"
 #include "text/grammar/reader.h"
+
+/* A mask's time grows with the branches that are open, and other answers wait for it. Past this much work it reads only
+ * likely tokens, and past twice as much only single bytes, which can still spell every value. */
+enum { MASK_WORK = 1 << 22, LIKELY_LOGIT_RANGE = 10 };
 
 /* How far an answer is on the way to its value. */
 struct approach {
@@ -125,12 +130,14 @@ bool matcher_accept(struct matcher *matcher, uint32_t token)
 }
 
 /* Inside a free string nearly all tokens are plain, and anywhere else nearly all fall with their first two bytes. */
-static bool allows(struct matcher *matcher, uint32_t token, int64_t plain_room)
+static bool allows(struct matcher *matcher, uint32_t token, int64_t plain_room, bool may_read)
 {
     struct token_outline outline = matcher->grammar->outlines[token];
     if (outline.plain_length > 0 && plain_room >= 0)
         return outline.plain_length <= plain_room;
     if (!outline.is_unusual) {
+        if (!may_read)
+            return false;
         uint8_t *verdict = &matcher->head_verdicts[outline.head];
         if (*verdict == UNTRIED) {
             char head[] = {(char)(outline.head >> 8), (char)outline.head};
@@ -142,14 +149,29 @@ static bool allows(struct matcher *matcher, uint32_t token, int64_t plain_room)
     return rewind_after(matcher, take_token(matcher, token));
 }
 
+static float greatest(const float *logits, uint32_t count)
+{
+    float most = -INFINITY;
+    for (uint32_t i = 0; i < count; i++)
+        most = MAX(most, logits[i]);
+    return most;
+}
+
 void matcher_mask(struct matcher *matcher, float *logits, uint32_t count)
 {
     const ingot_grammar *grammar = matcher->grammar;
     int64_t plain_room = reader_plain_room(&matcher->reader);
     memset(matcher->head_verdicts, UNTRIED, sizeof matcher->head_verdicts);
     bool allows_any = false;
+    uint32_t n_known = MIN(count, grammar->n_tokens);
+    float least_likely = NAN; /* until it is needed */
+    matcher->reader.work = 0;
     for (uint32_t token = 0; token < count; token++) {
-        if (token < grammar->n_tokens && allows(matcher, token, plain_room))
+        uint64_t budgets_spent = matcher->reader.work / MASK_WORK;
+        if (budgets_spent == 1 && token < n_known && isnan(least_likely))
+            least_likely = greatest(logits + token, n_known - token) - LIKELY_LOGIT_RANGE;
+        bool may_read = budgets_spent == 0 || (budgets_spent == 1 && logits[token] >= least_likely);
+        if (token < n_known && allows(matcher, token, plain_room, may_read))
             allows_any = true;
         else
             logits[token] = -INFINITY;

@@ -13,5 +13,6 @@ void matcher_close(struct matcher *matcher); /* accepts NULL */
 bool matcher_accept(struct matcher *matcher, uint32_t token);
 
 /* Sets the logit of each token that is not allowed here to minus infinity. Some token always is. `count` may be more or
- * less than the tokeniser's size. */
+ * less than the tokeniser's size. Its work is bounded: where very many branches are open, it also forbids the longer
+ * tokens that it has no time to read. */
 void matcher_mask(struct matcher *matcher, float *logits, uint32_t count);

@@ -40,15 +40,23 @@ void reader_rewind(struct reader *reader)
     copy_unshared(reader, &reader->now, &reader->kept);
 }
 
+static enum move move_cursor(struct reader *reader, struct cursor *cursor, uint8_t byte, uint32_t depth)
+{
+    reader->work += cursor_cost(cursor);
+    return cursor_take(cursor, byte, depth);
+}
+
 /* Adds to the top level the shapes of the rule that start with this byte. Past the limit, some valid texts are lost. */
 static void enter(struct reader *reader, const struct rule *rule, uint8_t byte)
 {
     struct stack *stack = &reader->now;
     uint32_t depth = stack->n_levels - 1, *end = &stack->starts[depth + 1];
+    reader->work += rule->n_branches;
     for (uint32_t i = 0; i < rule->n_branches && *end - stack->starts[depth] < MAX_BRANCHES; i++) {
         struct cursor cursor = {.shape = rule->branches[i].shape};
         uint64_t *mark = &reader->marks[cursor.shape->index];
-        if (*mark != reader->mark && depth + cursor.shape->height <= MAX_NESTING && cursor_take(&cursor, byte, depth))
+        if (*mark != reader->mark && depth + cursor.shape->height <= MAX_NESTING &&
+            move_cursor(reader, &cursor, byte, depth))
             stack->cursors[(*end)++] = cursor;
         *mark = reader->mark;
     }
@@ -67,8 +75,9 @@ static bool descend(struct reader *reader, uint8_t byte)
     return stack->starts[depth + 1] > start;
 }
 
-static bool has_marked_shape(const struct reader *reader, const struct rule *rule)
+static bool has_marked_shape(struct reader *reader, const struct rule *rule)
 {
+    reader->work += rule->n_branches;
     for (uint32_t i = 0; i < rule->n_branches; i++)
         if (reader->marks[rule->branches[i].shape->index] == reader->mark)
             return true;
@@ -107,7 +116,7 @@ bool reader_take(struct reader *reader, uint8_t byte)
         reader->n_shared = MIN(reader->n_shared, depth);
         for (uint32_t i = end; i < stack->starts[depth + 1]; i++) {
             struct cursor moved = stack->cursors[i];
-            enum move move = cursor_take(&moved, byte, depth);
+            enum move move = move_cursor(reader, &moved, byte, depth);
             if (move != REFUSED) {
                 stack->cursors[end++] = moved;
                 agreed = move;

@@ -18,6 +18,7 @@ struct reader {
     struct stack now, kept;
     uint32_t n_shared;     /* levels in which the two are the same */
     uint64_t *marks, mark; /* by a shape's index: it is marked if the two are equal */
+    uint64_t work;         /* so far, in the units of cursor_cost */
 };
 
 /* False if memory ran out. Close it either way. */
