@@ -38,10 +38,10 @@ def nginx(folder, first_port, second_port):
         site = site.replace(address, f"127.0.0.1:{port}")
     paths = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "conf").write_text(f"daemon off; pid pid; events {{}} http {{ access_log off; {paths}\n{site} }}")
-    with subprocess.Popen([NGINX, "-p", folder, "-c", "conf", "-e", "stderr"]) as process:
+    with subprocess.Popen([NGINX, "-p", folder, "-c", "conf", "-e", "log"]) as process:
         try:
             wait_until(lambda: process.poll() is not None or (folder / "pid").exists())
-            assert process.poll() is None
+            assert process.poll() is None, (folder / "log").read_text()
             yield front
         finally:
             process.terminate()
@@ -106,6 +106,13 @@ def test_a_header_that_names_the_conversation_decides(front, replicas, header):
 def test_with_nothing_to_go_by_a_client_keeps_to_one_replica(front, replicas):
     bodies = ({"prompt": f"Prompt {number}", "max_tokens": 1} for number in range(8))
     assert len({ask(front, replicas, body, path="/v1/completions")[0] for body in bodies}) == 1
+
+
+@pytest.mark.parametrize("filler", ["a", '"', " "])
+def test_a_huge_prompt_stays_out_of_the_log(tmp_path, front, filler):
+    body = chat("confidential" + filler * ((15 << 20) // (len(json.dumps(filler)) - 2)))
+    assert front.request(CHAT, body).status == 401
+    assert "confidential" not in (tmp_path / "log").read_text()
 
 
 def test_the_replicas_still_check_key_host_and_origin(front):
