@@ -2,6 +2,7 @@
 
 #include <jansson.h>
 #include <malloc.h>
+#include <stdatomic.h>
 
 static _Thread_local struct account {
     size_t held;
@@ -9,13 +10,30 @@ static _Thread_local struct account {
     enum json_shortage shortage;
 } account;
 
+/* Jansson 2.14 fails an assertion if its lexer's buffer, which doubles, cannot grow in the middle of a number. So the
+ * limit is never met at a power of two, and a small one that malloc refuses is taken from a reserve. */
+enum { RESERVE_BYTES = 64 };
+static void *_Atomic reserve;
+
+static bool is_power_of_two(size_t size)
+{
+    return (size & (size - 1)) == 0;
+}
+
+static bool is_past_limit(size_t size)
+{
+    return account.is_limited && !is_power_of_two(size) && account.held + size > (size_t)MAX_REQUEST_JSON_MIB << 20;
+}
+
 static void *allocate(size_t size)
 {
-    if (account.is_limited && account.held + size > (size_t)MAX_REQUEST_JSON_MIB << 20)
+    if (!account.shortage && is_past_limit(size))
         account.shortage = JSON_PAST_LIMIT;
     if (account.shortage)
         return NULL;
     void *memory = malloc(size);
+    if (!memory && size <= RESERVE_BYTES && is_power_of_two(size))
+        memory = atomic_exchange(&reserve, NULL);
     if (!memory)
         account.shortage = JSON_OUT_OF_MEMORY;
     account.held += malloc_usable_size(memory);
@@ -33,11 +51,14 @@ static void release(void *memory)
 void json_memory_install(void)
 {
     json_set_alloc_funcs(allocate, release);
+    json_memory_restart(false);
 }
 
 void json_memory_restart(bool is_request)
 {
     account = (struct account){.is_limited = is_request};
+    if (!reserve)
+        free(atomic_exchange(&reserve, malloc(RESERVE_BYTES)));
 }
 
 size_t json_memory_held(void)

@@ -1,0 +1,2 @@
+add_library(failing_malloc MODULE failing_malloc.c)
+set_target_properties(failing_malloc PROPERTIES C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -37,12 +37,13 @@ bool respond(struct exchange *exchange, unsigned status, const char *content_typ
         {"Retry-After", is_for_now ? "1" : NULL},
         {"Connection", exchange->http->is_draining ? "close" : NULL},
     };
+    bool is_whole = true;
     for (size_t i = 0; i < sizeof headers / sizeof *headers; i++)
-        if (headers[i].value)
-            MHD_add_response_header(response, headers[i].name, headers[i].value);
+        if (headers[i].value && *headers[i].value) /* libmicrohttpd takes no empty one */
+            is_whole &= MHD_add_response_header(response, headers[i].name, headers[i].value) == MHD_YES;
     exchange->status = status;
     exchange->http->metrics.responses[status]++;
-    bool is_queued = MHD_queue_response(exchange->connection, status, response) == MHD_YES;
+    bool is_queued = is_whole && MHD_queue_response(exchange->connection, status, response) == MHD_YES;
     MHD_destroy_response(response);
     return is_queued;
 }
