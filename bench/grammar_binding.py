@@ -19,6 +19,8 @@ class SamplerOptions(ctypes.Structure):
         ("min_p", ctypes.c_double),
         ("temperature", ctypes.c_double),
         ("seed", ctypes.c_uint64),
+        ("repeat_penalty", ctypes.c_double),
+        ("repeat_last_n", ctypes.c_uint32),
         ("presence_penalty", ctypes.c_double),
         ("frequency_penalty", ctypes.c_double),
         ("biases", ctypes.c_void_p),
@@ -40,7 +42,7 @@ class Grammar:
 class Sampler:
     def __init__(self, tokenizer: Tokenizer, vocabulary: int, grammar: Grammar | None) -> None:
         self.library, self.grammar, self.handle = tokenizer.library, grammar, ctypes.c_void_p()
-        options = SamplerOptions(top_p=1, grammar=grammar.handle if grammar else None)
+        options = SamplerOptions(grammar=grammar.handle if grammar else None)
         tokenizer.call("ingot_sampler_open", vocabulary, ctypes.byref(options), ctypes.byref(self.handle))
         weakref.finalize(self, self.library.ingot_sampler_close, self.handle)
 

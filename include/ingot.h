@@ -198,6 +198,11 @@ typedef struct ingot_sampler_options {
     double temperature; /* 0 always picks the likeliest */
     uint64_t seed;      /* the same seed draws the same tokens, and 0 is a seed like any other */
 
+    /* As in transformers, it divides the logit of each token in the prompt or the answer, or multiplies it if it is
+     * negative: after the biases, and before the other penalties. 1 is off too. */
+    double repeat_penalty;
+    uint32_t repeat_last_n; /* only this many of the latest tokens count for it; 0 for all */
+
     double presence_penalty;        /* taken off the logit of each token that this sampler has drawn */
     double frequency_penalty;       /* taken off once for each time that it has */
     const ingot_logit_bias *biases; /* added to logits */
@@ -448,6 +453,9 @@ typedef struct ingot_feed {
  * fed, and may be NULL if that is none. After a failure no sequence keeps any of its feed. */
 INGOT_API ingot_status ingot_session_step(ingot_session *session, const ingot_feed *feeds, size_t n_feeds,
                                           float *logits, ingot_error *err);
+
+/* The text so far, for the repeat penalty; each token drawn is added to it. An answer sets it to its prompt. */
+INGOT_API void ingot_sampler_set_text(ingot_sampler *sampler, const uint32_t *tokens, size_t n_tokens);
 
 /* Draws a token from one row of logits. */
 INGOT_API uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits);

@@ -17,6 +17,7 @@ from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 SCORED_TOKENS = 2000
 KEPT_TOKENS = 8
 PERPLEXITY_CHUNK = 256
+REPEAT_PENALTY = 1.3
 QUESTION = "What is the capital of France?"
 
 
@@ -27,6 +28,7 @@ def write_fixture(path: Path, model: Any, tokenizer: Any, tokens: list[int], log
     )
     prompt_tokens = prompt["input_ids"].shape[1]
     answer = model.generate(**prompt, do_sample=False, max_new_tokens=64)[0, prompt_tokens:]
+    penalised = model.generate(**prompt, do_sample=False, max_new_tokens=12, repetition_penalty=REPEAT_PENALTY)
     np.savez_compressed(
         path,
         text_digest=digest(tokens),
@@ -37,6 +39,8 @@ def write_fixture(path: Path, model: Any, tokenizer: Any, tokens: list[int], log
         question=QUESTION,
         prompt_tokens=prompt_tokens,
         answer=answer.numpy(),
+        repeat_penalty=REPEAT_PENALTY,
+        penalised_answer=penalised[0, prompt_tokens:].numpy(),
     )
 
 
@@ -56,7 +60,7 @@ def main() -> None:
     mode.add_argument("--fixture", type=Path, metavar="FILE.npz", help="write the fixture")
     mode.add_argument("--compare", type=Path, metavar="LIBINGOT.so", help="compare with this library")
     parser.add_argument("--weights", type=Path, help="what Ingot runs in place of the folder, such as a GGUF of it")
-    parser.add_argument("--device", default="cpu", choices=("cpu", "ref"))
+    parser.add_argument("--device", default="cpu", help="such as ref or cpu:avx512")
     arguments = parser.parse_args()
 
     # AutoTokenizer would swap the pre-tokeniser of tokenizer.json for GPT-2's, which cuts " ½" differently.

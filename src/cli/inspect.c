@@ -13,6 +13,18 @@ static void print_program(const ingot_program *program)
         printf("  processor %" PRIu32 "  %-24s %8zu bytes\n", image->processor, image->source, image->size);
 }
 
+/* As the flags that would say the same. */
+static void print_sampling(const ingot_sampler_options *sampling)
+{
+    printf("sampling          --temp %g --top-k %" PRIu32 " --top-p %g --min-p %g", sampling->temperature,
+           sampling->top_k, sampling->top_p, sampling->min_p);
+    if (sampling->repeat_penalty != 1)
+        printf(" --repeat-penalty %g", sampling->repeat_penalty);
+    if (sampling->repeat_last_n)
+        printf(" --repeat-last-n %" PRIu32, sampling->repeat_last_n);
+    printf("\n\n");
+}
+
 static void print_model(const ingot_model *model)
 {
     const ingot_model_info *info = ingot_model_describe(model);
@@ -29,9 +41,7 @@ static void print_model(const ingot_model *model)
     printf("cache             %" PRIu64 " bytes a token\n", info->cache_bytes_per_token);
     if (info->state_bytes)
         printf("recurrent state   %" PRIu64 " bytes\n", info->state_bytes);
-    const ingot_sampler_options *sampling = ingot_model_sampling(model);
-    printf("sampling          --temp %g --top-k %" PRIu32 " --top-p %g --min-p %g\n\n", sampling->temperature,
-           sampling->top_k, sampling->top_p, sampling->min_p);
+    print_sampling(ingot_model_sampling(model));
 
     ingot_tensor_info tensor;
     for (size_t i = 0; ingot_model_tensor_at(model, i, &tensor); i++)

@@ -26,7 +26,8 @@ enum {
     ALL = COMPUTING | PULL | PACK | TOKENIZE | TEMPLATE | INSPECT | DEVICES | DOCTOR,
     MAX_TOKENS = 1 << 24,
     NO_SEED = -1,
-    NOT_GIVEN = -1,
+    WHOLE_TEXT = -1,
+    NOT_GIVEN = -2,
 };
 
 #define FIELD(name) offsetof(struct options, name)
@@ -57,6 +58,10 @@ static const struct flag flags[] = {
      INT32_MAX},
     {NULL, "--top-p", "P", SAMPLING, NUMBER, FIELD(top_p), "keep the likeliest, up to this share", NULL, 0, 1},
     {NULL, "--min-p", "P", SAMPLING, NUMBER, FIELD(min_p), "drop those under this share of the likeliest", NULL, 0, 1},
+    {NULL, "--repeat-penalty", "P", SAMPLING, NUMBER, FIELD(repeat_penalty),
+     "against tokens already in the text; 1 is none", NULL, 0, 100},
+    {NULL, "--repeat-last-n", "N", SAMPLING, INTEGER, FIELD(repeat_last_n),
+     "the latest tokens that count for it; -1 for all", NULL, WHOLE_TEXT, INT32_MAX},
     {"-s", "--seed", "S", RUN, INTEGER, FIELD(seed), "for sampling; -1 for a random one", "-1", -1, 0x1p63},
     {NULL, "--draft", "off|lookup", RUN | SERVE, DRAFTS, FIELD(drafts),
      "guess ahead where the text repeats; the answer is the same", .preset = "lookup"},
@@ -184,8 +189,9 @@ static bool is_sim(const char *device)
 ingot_status options_parse(const struct command *command, char **arguments, struct options *options, ingot_error *err)
 {
     options->hazard_seed = NO_SEED;
-    options->top_k = NOT_GIVEN;
-    options->temperature = options->top_p = options->min_p = options->step_timeout = NOT_GIVEN;
+    options->top_k = options->repeat_last_n = NOT_GIVEN;
+    options->temperature = options->top_p = options->min_p = options->repeat_penalty = options->step_timeout =
+        NOT_GIVEN;
     for (const struct flag *flag = flags; flag < flags_end; flag++)
         if (flag->commands & command->bit && flag->preset)
             TRY(set_flag(flag, flag->name, flag->preset, options, err));
@@ -228,15 +234,25 @@ void options_print_help(const struct command *command)
 
 ingot_sampler_options options_sampling(const struct options *options, const ingot_model *model)
 {
-    const ingot_sampler_options *own = ingot_model_sampling(model);
-    double top_p = options->top_p > 0 ? options->top_p : DBL_MIN; /* as in llama.cpp, 0 keeps only the likeliest */
-    return (ingot_sampler_options){
-        .top_k = options->top_k == NOT_GIVEN ? own->top_k : (uint32_t)options->top_k,
-        .top_p = options->top_p == NOT_GIVEN ? own->top_p : top_p,
-        .min_p = options->min_p == NOT_GIVEN ? own->min_p : options->min_p,
-        .temperature = options->temperature == NOT_GIVEN ? own->temperature : options->temperature,
-        .seed = (uint64_t)options->seed,
-    };
+    ingot_sampler_options sampling = *ingot_model_sampling(model);
+    sampling.seed = (uint64_t)options->seed;
+    if (options->temperature != NOT_GIVEN)
+        sampling.temperature = options->temperature;
+    if (options->top_k != NOT_GIVEN)
+        sampling.top_k = (uint32_t)options->top_k;
+    if (options->min_p != NOT_GIVEN)
+        sampling.min_p = options->min_p;
+    if (options->repeat_penalty != NOT_GIVEN)
+        sampling.repeat_penalty = options->repeat_penalty;
+
+    /* To the library 0 means no limit. These flags take it as llama.cpp's do. */
+    if (options->top_p != NOT_GIVEN)
+        sampling.top_p = options->top_p > 0 ? options->top_p : DBL_MIN;
+    if (options->repeat_last_n == 0)
+        sampling.repeat_penalty = 1;
+    else if (options->repeat_last_n != NOT_GIVEN)
+        sampling.repeat_last_n = options->repeat_last_n == WHOLE_TEXT ? 0 : (uint32_t)options->repeat_last_n;
+    return sampling;
 }
 
 ingot_device_options options_device(const struct options *options, const char *name)

@@ -26,8 +26,8 @@ struct options {
     const char *model, *quant, *file, *prompt, *device, *against, *trace;
     const char *system_prompt, *system_prompt_file, *chat_template_file, *chat_template_kwargs;
     const char *json_schema, *json_schema_file;
-    int64_t threads, context, n_predict, n_prompt, depth, batch, chunks, top_k, seed, hazard_seed;
-    double temperature, top_p, min_p;
+    int64_t threads, context, n_predict, n_prompt, depth, batch, chunks, top_k, repeat_last_n, seed, hazard_seed;
+    double temperature, top_p, min_p, repeat_penalty;
     ingot_drafts drafts;
     bool raw, plain, ignore_eos, json, help;
 

@@ -101,7 +101,10 @@ ingot_status ingot_answer_open(ingot_sequence *sequence, const uint32_t *prompt,
     }
     opened->info.n_cached = ingot_sequence_sync(sequence, prompt, length);
     opened->fed = sequence->length;
-    opened->picks_before = options->sampler ? sampler_picks(options->sampler) : 0;
+    if (options->sampler) {
+        opened->picks_before = sampler_picks(options->sampler);
+        ingot_sampler_set_text(options->sampler, prompt, length);
+    }
     answer_reuse(opened);
     sequence->has_answer = true;
     sequence->prompt_end = length;

@@ -9,14 +9,15 @@
 #include "base/error.h"
 #include "engine/draft_cost.h"
 #include "engine/filters.h"
+#include "engine/steering.h"
 #include "text/grammar/matcher.h"
 
 struct ingot_sampler {
     struct filters filters;
-    float *offsets;          /* [vocabulary]: biases less penalties; NULL if there are neither */
-    bool *is_drawn;          /* [vocabulary], with them */
-    float *steered;          /* [vocabulary], with those or a grammar */
-    struct matcher *matcher; /* NULL without a grammar */
+    bool steers;
+    struct steering steering; /* if it does */
+    float *steered;           /* [vocabulary], with that or a grammar */
+    struct matcher *matcher;  /* NULL without a grammar */
     uint64_t n_picks;
     ingot_logprobs logprobs[MAX_DRAFT + 1]; /* of the latest picks, by their number */
 };
@@ -64,21 +65,22 @@ static uint32_t pick_allowed(ingot_sampler *sampler, const float *logits)
 uint32_t ingot_sampler_pick(ingot_sampler *sampler, const float *logits)
 {
     const ingot_sampler_options *options = &sampler->filters.options;
-    if (sampler->offsets) {
-        for (uint32_t i = 0; i < sampler->filters.vocabulary; i++)
-            sampler->steered[i] = logits[i] + sampler->offsets[i];
-    }
-    uint32_t token = pick_allowed(sampler, sampler->offsets ? sampler->steered : logits);
-    if (sampler->offsets) {
-        sampler->offsets[token] -=
-            (float)(options->frequency_penalty + (sampler->is_drawn[token] ? 0 : options->presence_penalty));
-        sampler->is_drawn[token] = true;
-    }
+    if (sampler->steers)
+        steering_apply(&sampler->steering, logits, sampler->steered);
+    uint32_t token = pick_allowed(sampler, sampler->steers ? sampler->steered : logits);
+    if (sampler->steers)
+        steering_add_drawn(&sampler->steering, token);
     if (options->wants_logprobs)
         filters_find_logprobs(&sampler->filters, logits, token,
                               &sampler->logprobs[sampler->n_picks % COUNT_OF(sampler->logprobs)]);
     sampler->n_picks++;
     return token;
+}
+
+void ingot_sampler_set_text(ingot_sampler *sampler, const uint32_t *tokens, size_t n_tokens)
+{
+    if (sampler->steers)
+        steering_set_text(&sampler->steering, tokens, n_tokens);
 }
 
 static ingot_status check_share(const char *name, double value, ingot_error *err)
@@ -94,6 +96,9 @@ static ingot_status check_options(uint32_t vocabulary, const ingot_sampler_optio
         return FAIL(err, INGOT_BAD_ARGUMENT, "the temperature is %g, but must be 0 or more", options->temperature);
     TRY(check_share("top-p", options->top_p, err));
     TRY(check_share("min-p", options->min_p, err));
+    if (!isfinite(options->repeat_penalty) || options->repeat_penalty < 0)
+        return FAIL(err, INGOT_BAD_ARGUMENT, "the repeat penalty is %g, but must be 0 or more",
+                    options->repeat_penalty);
     if (!isfinite(options->presence_penalty) || !isfinite(options->frequency_penalty))
         return FAIL(err, INGOT_BAD_ARGUMENT, "a penalty is not a finite number");
     if (options->top_logprobs > INGOT_MAX_TOP_LOGPROBS)
@@ -119,15 +124,10 @@ static ingot_status start(ingot_sampler *sampler, uint32_t vocabulary, const ing
         sampler->filters.options.top_p = 1;
     if (!sampler->filters.candidates)
         return FAIL_NO_MEMORY(err);
-    if (options->n_biases > 0 || options->presence_penalty != 0 || options->frequency_penalty != 0) {
-        sampler->offsets = calloc(vocabulary, sizeof *sampler->offsets);
-        sampler->is_drawn = calloc(vocabulary, sizeof *sampler->is_drawn);
-        if (!sampler->offsets || !sampler->is_drawn)
-            return FAIL_NO_MEMORY(err);
-        for (size_t i = 0; i < options->n_biases; i++)
-            sampler->offsets[options->biases[i].token] += options->biases[i].bias;
-    }
-    if ((sampler->offsets || options->grammar) && !(sampler->steered = malloc(vocabulary * sizeof *sampler->steered)))
+    sampler->steers = steering_is_wanted(options);
+    if (sampler->steers)
+        TRY(steering_init(&sampler->steering, vocabulary, options, err));
+    if ((sampler->steers || options->grammar) && !(sampler->steered = malloc(vocabulary * sizeof *sampler->steered)))
         return FAIL_NO_MEMORY(err);
     return options->grammar ? matcher_open(options->grammar, &sampler->matcher, err) : INGOT_OK;
 }
@@ -153,8 +153,7 @@ void ingot_sampler_close(ingot_sampler *sampler)
         return;
     matcher_close(sampler->matcher);
     free(sampler->filters.candidates);
-    free(sampler->offsets);
-    free(sampler->is_drawn);
+    steering_free(&sampler->steering);
     free(sampler->steered);
     free(sampler);
 }

@@ -18,6 +18,14 @@ def test_the_capital_of_france(real_model):
     assert (answer["tokens"], answer["finish_reason"]) == (EXPECTED["answer"][:-1].tolist(), "stop")
 
 
+def test_the_repeat_penalty(real_model):
+    flags = ["--temp", 0, "--repeat-penalty", EXPECTED["repeat_penalty"], "--ignore-eos", "--device", "cpu"]
+    expected = EXPECTED["penalised_answer"].tolist()
+    assert expected[: len(EXPECTED["answer"])] != EXPECTED["answer"].tolist()
+    answer = ingot_json("run", real_model, "-p", EXPECTED["question"], "-n", len(expected), *flags)
+    assert answer["tokens"] == expected
+
+
 def test_two_thousand_tokens(real_model, wiki_text):
     tokens = tokenize(real_model, "-f", wiki_text)
     assert digest(tokens) == EXPECTED["text_digest"]

@@ -86,7 +86,12 @@ static void drafts_change_nothing_in_a_chat(void **state)
 {
     (void)state;
     static const ingot_sampler_options samplings[] = {
-        {0}, {40, 0.95, 0.05, 0.8, .seed = 1}, {.top_p = 1, .temperature = 0.7}};
+        {0},
+        {40, 0.95, 0.05, 0.8, .seed = 1},
+        {.temperature = 0.7},
+        {.temperature = 0.7, .repeat_penalty = 1.2},
+        {.repeat_penalty = 1.6, .repeat_last_n = PERIOD - 1},
+    };
     static const uint32_t exact_rows[] = {32, 4, 2, 1};
     for (uint64_t seed = 0; seed < 48; seed++) {
         scripted_reset(script_echo);

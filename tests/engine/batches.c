@@ -27,8 +27,12 @@ static void extend(struct client *client, size_t length, uint64_t topic)
 
 static void ask(ingot_session *session, struct client *client, size_t n_tokens, uint64_t seed)
 {
-    ingot_sampler_options sampling = {
-        .top_k = 20, .top_p = 1, .temperature = seed % 2, .seed = seed, .frequency_penalty = seed % 3 == 0};
+    ingot_sampler_options sampling = {.top_k = 20,
+                                      .top_p = 1,
+                                      .temperature = seed % 2,
+                                      .seed = seed,
+                                      .frequency_penalty = seed % 3 == 0,
+                                      .repeat_penalty = seed % 5 == 0 ? 1.5 : 1};
     client->sampler = scripted_sampler(sampling);
     client->twin = scripted_sampler(sampling);
     ingot_sequence *sequence = ingot_session_idle_sequence(session, client->text, client->length);

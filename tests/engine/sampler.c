@@ -165,6 +165,41 @@ static void biases_and_penalties_move_the_logits(void **state)
     ingot_sampler_close(sampler);
 }
 
+static void assert_picks(ingot_sampler *sampler, const float *logits, const char *expected)
+{
+    for (; *expected; expected++)
+        assert_int_equal(ingot_sampler_pick(sampler, logits), *expected - '0');
+}
+
+static void the_repeat_penalty_counts_the_text_once(void **state)
+{
+    (void)state;
+    static const uint32_t text[] = {0, 0, SMALL, 1};
+    const float positive[SMALL] = {8, 7, 5, 4.5F, 3}, negative[SMALL] = {-2, -3, -3.5F, -5, -3.75F};
+    ingot_sampler *sampler = open_sampler(SMALL, (ingot_sampler_options){.repeat_penalty = 2});
+    ingot_sampler_set_text(sampler, text, COUNT_OF(text));
+    assert_picks(sampler, positive, "23000");
+    ingot_sampler_set_text(sampler, text, 1);
+    assert_picks(sampler, negative, "12400");
+    ingot_sampler_close(sampler);
+
+    sampler = open_sampler(SMALL, (ingot_sampler_options){.repeat_penalty = 2, .repeat_last_n = 2});
+    ingot_sampler_set_text(sampler, text, COUNT_OF(text));
+    assert_picks(sampler, positive, "021021");
+    ingot_sampler_close(sampler);
+}
+
+/* Token 0 is at 8, then (4 + 4) / 2 - 1 = 3. In any other order it would be at 3.5 or more. */
+static void the_repeat_penalty_comes_between_biases_and_the_others(void **state)
+{
+    (void)state;
+    ingot_sampler *sampler = open_sampler(
+        SMALL, (ingot_sampler_options){
+                   .repeat_penalty = 2, .presence_penalty = 1, .biases = &(ingot_logit_bias){0, 4}, .n_biases = 1});
+    assert_picks(sampler, (float[SMALL]){4, 3.25F, 2.75F}, "0100");
+    ingot_sampler_close(sampler);
+}
+
 static void logprobs_are_the_models_own(void **state)
 {
     (void)state;
@@ -193,9 +228,13 @@ static void senseless_options_are_refused(void **state)
         ingot_sampler_options options;
         const char *words;
     } cases[] = {
-        {{.temperature = -1}, "temperature"},  {{.temperature = NAN}, "temperature"},
-        {{.top_p = 1.5}, "top-p is 1.5"},      {{.min_p = -0.1}, "min-p is -0.1"},
-        {{.top_logprobs = 21}, "limit of 20"}, {{.presence_penalty = INFINITY}, "penalty"},
+        {{.temperature = -1}, "temperature"},
+        {{.temperature = NAN}, "temperature"},
+        {{.top_p = 1.5}, "top-p is 1.5"},
+        {{.min_p = -0.1}, "min-p is -0.1"},
+        {{.top_logprobs = 21}, "limit of 20"},
+        {{.presence_penalty = INFINITY}, "penalty"},
+        {{.repeat_penalty = -1}, "repeat penalty is -1"},
     };
     ingot_error err;
     ingot_sampler *sampler;
@@ -207,9 +246,14 @@ static void senseless_options_are_refused(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(draws_follow_the_closed_forms),        cmocka_unit_test(filters_keep_what_sorting_keeps),
-        cmocka_unit_test(ties_and_broken_logits_are_handled),   cmocka_unit_test(the_seed_decides_the_draws),
-        cmocka_unit_test(biases_and_penalties_move_the_logits), cmocka_unit_test(logprobs_are_the_models_own),
+        cmocka_unit_test(draws_follow_the_closed_forms),
+        cmocka_unit_test(filters_keep_what_sorting_keeps),
+        cmocka_unit_test(ties_and_broken_logits_are_handled),
+        cmocka_unit_test(the_seed_decides_the_draws),
+        cmocka_unit_test(biases_and_penalties_move_the_logits),
+        cmocka_unit_test(logprobs_are_the_models_own),
+        cmocka_unit_test(the_repeat_penalty_counts_the_text_once),
+        cmocka_unit_test(the_repeat_penalty_comes_between_biases_and_the_others),
         cmocka_unit_test(senseless_options_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -191,6 +191,7 @@ void script_continue(ingot_sampler *sampler, uint32_t *tokens, size_t length, si
 {
     float logits[SCRIPT_VOCABULARY];
     for (size_t i = length; i < length + count; i++) {
+        ingot_sampler_set_text(sampler, tokens, i);
         scripted.script(tokens, i, logits);
         tokens[i] = ingot_sampler_pick(sampler, logits);
     }

@@ -147,6 +147,20 @@ def test_penalties(reciter, penalty, text):
     assert texts(chat(reciter, max_tokens=5, logit_bias=biases, **{penalty: 1})) == [text]
 
 
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        ({"repeat_penalty": 1.5}, "~^~~~"),
+        ({"repetition_penalty": 1.5, "repeat_last_n": -1}, "~^~~~"),
+        ({"repeat_penalty": 1.5, "repeat_last_n": 1}, "~^~^~"),
+        ({"repeat_penalty": 1.5, "repeat_last_n": 0}, "~~~~~"),
+    ],
+)
+def test_the_repeat_penalty(reciter, fields, text):
+    biases = {str(ord("~")): 50, str(ord("^")): 48.5}
+    assert texts(chat(reciter, max_tokens=5, logit_bias=biases, extra_body=fields)) == [text]
+
+
 @either_way
 def test_logprobs(ask, server):
     tokens = ask(server, logprobs=True, top_logprobs=3).choices[0].logprobs.content
@@ -348,8 +362,10 @@ def test_a_keyword_that_is_not_enforced(reciter):
         ("tools[1024].function", {"tools": [{"function": {"name": f"f{index}"}} for index in range(1025)]}),
         ("response_format.json_schema.schema", {"response_format": {"type": "json_schema"}}),
         ("grammar", {"grammar": 'root ::= "a"'}),
-        ("repeat_penalty", {"repeat_penalty": 1.1}),
         ("moderation", {"moderation": {"model": "any", "policy": {"output": {"mode": "block"}}}}),
+        ("repeat_penalty", {"repeat_penalty": -1}),
+        ("repeat_last_n", {"repeat_last_n": -2}),
+        ("typical_p", {"typical_p": 0.9}),
     ],
 )
 def test_a_refusal_names_its_field(reciter, param, members):

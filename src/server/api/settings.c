@@ -37,6 +37,18 @@ static void read_biases(const struct service *service, struct field biases, ingo
     }
 }
 
+/* By llama-server's names, and by that of vLLM and transformers. */
+static void read_repeat_penalty(struct field body, ingot_sampler_options *sampling)
+{
+    for (const char *const *name = WORDS("repetition_penalty", "repeat_penalty"); *name; name++)
+        sampling->repeat_penalty = as_number(member(body, *name), 0, 100, sampling->repeat_penalty);
+    int64_t last_n = as_integer(member(body, "repeat_last_n"), UNSET, UINT32_MAX,
+                                sampling->repeat_last_n ? (int64_t)sampling->repeat_last_n : UNSET);
+    sampling->repeat_last_n = last_n == UNSET ? 0 : last_n;
+    if (last_n == 0)
+        sampling->repeat_penalty = 1;
+}
+
 static void read_sampling(const struct service *service, struct field body, ingot_sampler_options *sampling)
 {
     *sampling = service->sampling;
@@ -51,6 +63,7 @@ static void read_sampling(const struct service *service, struct field body, ingo
         sampling->top_k = 1;
     int64_t seed = as_integer(member(body, "seed"), INT64_MIN, INT64_MAX, UNSET);
     sampling->seed = seed == UNSET ? random_bits() : (uint64_t)seed;
+    read_repeat_penalty(body, sampling);
     read_biases(service, member(body, "logit_bias"), sampling);
 }
 
@@ -60,8 +73,7 @@ static void refuse_other_samplers(struct field body)
     refuse_unsupported(body, WORDS("grammar", "json_schema", "guided_json", "guided_regex", "guided_choice",
                                    "guided_grammar", "structured_outputs", "mirostat", "dry_multiplier",
                                    "xtc_probability", "dynatemp_range", "min_tokens", "stop_token_ids"));
-    for (const char *const *name = WORDS("repeat_penalty", "repetition_penalty", "typical_p", "best_of"); *name;
-         name++) {
+    for (const char *const *name = WORDS("typical_p", "best_of"); *name; name++) {
         struct field factor = member(body, *name);
         if (factor.json && json_number_value(factor.json) != 1)
             reject(factor, "is not supported, except as 1");
