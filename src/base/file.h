@@ -15,8 +15,7 @@ struct file {
 ingot_status file_map(struct arena *arena, const char *path, struct file *file, ingot_error *err);
 ingot_status folder_map(struct arena *arena, const char *folder, const char *name, struct file *file, ingot_error *err);
 
-/* Takes a file's pages out of the process's memory. They stay in the system's cache, and come back when they are read.
- */
+/* Takes a file's pages out of the process's memory. They stay in the system's cache, and come back when read. */
 void file_release(struct span content);
 
 bool is_folder(const char *path);

@@ -1,6 +1,6 @@
-/* What is where on a board: harvesting, translated coordinates (BlackholeA0/NoC/Coordinates), and the firmware's part.
- */
+/* What is where on a board: harvesting, translated coordinates (BlackholeA0/NoC/Coordinates), and the firmware. */
 #include "sim/chip.h"
+#include "sim/fields.h"
 
 enum {
     CORE_ROWS = 10,
@@ -13,6 +13,7 @@ enum {
     EAST_BANK_COLUMN = 9,
     PCIE_X = 19,
     PCIE_Y = 24,
+    PCIE_PLACE = 2, /* its real x */
     MANAGEMENT_X = 8,
     ALL_IN_RESET = 0x47800,
 };
@@ -61,8 +62,8 @@ struct tile *tile_at(struct sim *sim, struct place place)
 
 struct endpoint find_endpoint(struct sim *sim, uint32_t packed_coordinate)
 {
-    uint32_t x = packed_coordinate & 63;
-    uint32_t y = packed_coordinate >> 6;
+    uint32_t x = field(packed_coordinate, BITS(0, AXIS_BITS));
+    uint32_t y = packed_coordinate >> AXIS_BITS;
     if (y - FIRST_CORE_ROW < CORE_ROWS && (x - 1 < WEST_COLUMNS || x >= FIRST_EAST_X)) {
         uint32_t index = (x < FIRST_EAST_X ? x - 1 : x - FIRST_EAST_X + WEST_COLUMNS) * CORE_ROWS + y - FIRST_CORE_ROW;
         if (index < CORES)
@@ -77,7 +78,7 @@ struct endpoint find_endpoint(struct sim *sim, uint32_t packed_coordinate)
             return (struct endpoint){BANK, place, (uint8_t)(side * BANKS_PER_SIDE + on_side), (uint8_t)port};
     }
     if (x == PCIE_X && y == PCIE_Y)
-        return (struct endpoint){.kind = HOST, .place = {2, 0}};
+        return (struct endpoint){.kind = HOST, .place = {PCIE_PLACE, 0}};
     if (x == MANAGEMENT_X && y == 0)
         return (struct endpoint){.kind = MANAGEMENT, .place = {MANAGEMENT_X, 0}};
     stop(sim, "an access to (%u, %u), where this board has no working tile, would hang the card", x, y);
@@ -105,13 +106,14 @@ uint32_t management_read(struct sim *sim, uint64_t address)
     const uint64_t values_pointer = 0x80030430;
     const uint64_t table_pointer = 0x80030434;
     enum { TABLE = 0x10001000, VALUES = 0x10002000 };
+    enum { TAG_CLOCK_MHZ = 14, TAG_FIRMWARE = 28, TAG_COLUMNS = 34, TAG_BANKS = 36 };
     const struct {
         uint32_t tag, value;
     } entries[] = {
-        {14, (uint32_t)(CLOCK_HZ / 1e6)}, /* clock */
-        {28, 19 << 24 | 6 << 16},         /* firmware bundle, as on the measured card */
-        {34, ENABLED_COLUMNS},
-        {36, (1U << sim->n_banks) - 1},
+        {TAG_CLOCK_MHZ, (uint32_t)(CLOCK_HZ / 1e6)},
+        {TAG_FIRMWARE, 19 << 24 | 6 << 16}, /* 19.6, as on the measured card */
+        {TAG_COLUMNS, ENABLED_COLUMNS},
+        {TAG_BANKS, (1U << sim->n_banks) - 1},
     };
     uint64_t in_table = (address - TABLE) / sizeof(uint32_t);
     uint64_t in_values = (address - VALUES) / sizeof(uint32_t);

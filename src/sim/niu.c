@@ -47,7 +47,7 @@ enum {
 
 static uint32_t own_coordinate(const struct tile *tile)
 {
-    return tile->y << 6 | tile->x;
+    return tile->y << AXIS_BITS | tile->x;
 }
 
 static uint32_t watched(struct hart *hart, const uint32_t *word)
@@ -171,7 +171,7 @@ static void check_shape(struct sim *sim, const struct packet *packet)
         stop(sim, "a transfer of zero length can hang the card");
     if (packet->bytes > MOST_BYTES)
         stop(sim, "a transfer of %u bytes is longer than one packet", packet->bytes);
-    uint32_t alignment = packet->kind == READ && packet->remote.kind != CORE ? 64 : 16;
+    uint32_t alignment = packet->kind == READ && packet->remote.kind != CORE ? FLIT_BYTES : LINE_BYTES;
     if (packet->kind != ATOMIC && (packet->remote_address - packet->local_address) % alignment)
         stop(sim, "a transfer's addresses, %#x and %#llx, must agree modulo %u", packet->local_address,
              (unsigned long long)packet->remote_address, alignment);
@@ -203,7 +203,7 @@ static struct packet describe_request(struct tile *tile, uint32_t noc, uint32_t 
         .initiator = (uint8_t)index,
         .actor = sim->actor,
         .origin = tile,
-        .remote = find_endpoint(sim, remote[2] & 0xFFF),
+        .remote = find_endpoint(sim, remote[2] % (1U << COORDINATE_BITS)),
         .remote_address = (uint64_t)remote[1] << 32 | remote[0],
         .local_address = local[0],
         .bytes = kind == KIND_ATOMIC ? sizeof(uint32_t) : registers[LENGTH],
@@ -230,7 +230,7 @@ static void start_request(struct tile *tile, struct hart *hart, uint32_t noc, ui
         transfer_start(sim, packet, initiator->accepted);
         return;
     }
-    struct endpoint first = find_endpoint(sim, initiator->registers[RETURN_COORDINATE] >> 12);
+    struct endpoint first = find_endpoint(sim, initiator->registers[RETURN_COORDINATE] >> COORDINATE_BITS);
     if (first.kind != CORE || request.remote.kind != CORE)
         stop(sim, "a multicast's corners must be cores");
     transfer_multicast(sim, packet, first.place, request.remote.place, initiator->accepted);

@@ -8,6 +8,9 @@ enum { NOCS = 2, NOC_COLUMNS = 17, NOC_ROWS = 12, INITIATORS = 4, TAGS = 16, BAN
 
 #define BANK_SIZE (1ULL << 32)
 
+/* A coordinate, as registers hold it. */
+enum { AXIS_BITS = 6, COORDINATE_BITS = 2 * AXIS_BITS };
+
 /* Where a tile really is. NoC 0 runs right and then down; NoC 1 runs up and then left. */
 struct place {
     uint8_t x, y;

@@ -11,7 +11,14 @@ enum { BULK_WINDOWS = 9 };
 
 /* A core's register, and its bits that hold processors in reset (BlackholeA0/TensixTile/SoftReset). */
 #define SOFT_RESET 0xFFB121B0U
-#define EVERY_PROCESSOR 0x47800U
+enum {
+    RESET_MOVER = 1 << 11,
+    RESET_UNPACK = 1 << 12,
+    RESET_MATH = 1 << 13,
+    RESET_PACK = 1 << 14,
+    RESET_FETCHER = 1 << 18,
+    EVERY_PROCESSOR = RESET_MOVER | RESET_UNPACK | RESET_MATH | RESET_PACK | RESET_FETCHER,
+};
 
 /* What a window shows: WINDOW_BYTES of one tile, or, for writes, of every core in a rectangle. */
 struct aim {

@@ -3,8 +3,10 @@
 #include "base/error.h"
 #include "tensix/elf_image.h"
 
+/* These have a bit for each of their processors, which makes it start at the address in its entry register. */
 #define COMPUTE_RESET_OVERRIDES 0xFFB12234U
 #define FETCHER_RESET_OVERRIDE 0xFFB1223CU
+
 #define CLEAR_TAG_COUNTS(noc) (0xFFB20060U + 0x10000U * (noc))
 #define EVERY_TAG 0xFFFFU
 
@@ -12,11 +14,11 @@ static const struct processor {
     uint32_t reset_bit;
     uint32_t entry_register; /* 0 where the entry is fixed at address 0 */
 } processors[PROCESSOR_COUNT] = {
-    [PROCESSOR_MOVER] = {1U << 11, 0},
-    [PROCESSOR_UNPACK] = {1U << 12, 0xFFB12228U},
-    [PROCESSOR_MATH] = {1U << 13, 0xFFB1222CU},
-    [PROCESSOR_PACK] = {1U << 14, 0xFFB12230U},
-    [PROCESSOR_FETCHER] = {1U << 18, 0xFFB12238U},
+    [PROCESSOR_MOVER] = {RESET_MOVER, 0},
+    [PROCESSOR_UNPACK] = {RESET_UNPACK, 0xFFB12228U},
+    [PROCESSOR_MATH] = {RESET_MATH, 0xFFB1222CU},
+    [PROCESSOR_PACK] = {RESET_PACK, 0xFFB12230U},
+    [PROCESSOR_FETCHER] = {RESET_FETCHER, 0xFFB12238U},
 };
 
 static uint32_t reset_bits_except(uint32_t running_mask)
