@@ -102,6 +102,8 @@ ingot_status listener_open(struct listener *listener, const struct options *opti
     snprintf(port, sizeof port, "%" PRId64, options->port);
     struct addrinfo *addresses;
     int failure = getaddrinfo(options->host, port, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses);
+    if (failure == EAI_MEMORY)
+        return FAIL_NO_MEMORY(err);
     if (failure)
         return FAIL(err, INGOT_BAD_ARGUMENT, "--host '%s' is no address: %s", options->host, gai_strerror(failure));
     ingot_status status = listen_at(listener, preferring_ipv4(addresses), options, err);
