@@ -16,12 +16,12 @@ struct tally {
 
 static struct tally *tally;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier): glibc's names for its own allocator */
+/* NOLINTBEGIN(*-reserved-identifier,cert-dcl*): glibc's names for its own allocator */
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *memory, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
-/* NOLINTEND(bugprone-reserved-identifier) */
+/* NOLINTEND(*-reserved-identifier,cert-dcl*) */
 
 __attribute__((constructor)) static void map_tally(void)
 {
@@ -47,14 +47,14 @@ void *malloc(size_t size)
     return is_doomed() ? NULL : __libc_malloc(size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    return is_doomed() ? NULL : __libc_calloc(count, size);
+    return is_doomed() ? NULL : __libc_calloc(nmemb, size);
 }
 
-void *realloc(void *memory, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-    return is_doomed() ? NULL : __libc_realloc(memory, size);
+    return is_doomed() ? NULL : __libc_realloc(ptr, size);
 }
 
 void *aligned_alloc(size_t alignment, size_t size)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import pytest
 from loading import CHAT, MESSAGES, SHORT, wait_for
 from scarcity import Tally
-from serving import Server, wait_until
+from serving import Server
 
 MIB = 1 << 20
 
@@ -42,9 +42,11 @@ def test_large_bodies_share_a_budget_that_small_ones_do_not_need(server):
     large = b'{"content": "a"}'.ljust(8 * MIB)
     unfinished = f"POST /tokenize HTTP/1.1\r\nContent-Length: {16 * MIB}\r\n\r\n".encode().ljust(16 * MIB)
     with ExitStack() as senders:
-        for _ in range(32):
+        for count in range(1, 65):  # a sender that is still being read may be the one that is refused
             senders.enter_context(socket.create_connection(("127.0.0.1", server.port))).sendall(unfinished)
-        wait_until(lambda: outcome(server.request("/tokenize", large)) == (429, "too_many_large_requests"))
+            if count >= 32 and (response := server.request("/tokenize", large)).status != 200:
+                break
+        assert outcome(response) == (429, "too_many_large_requests")
         assert server.request("/v1/completions", SHORT).status == 200
     wait_for(server, requests_open=1)
     assert server.request("/tokenize", large).status == 200

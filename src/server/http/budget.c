@@ -12,7 +12,7 @@ void budget_start(struct budget *budget)
 bool claim_add(struct claim *claim, size_t bytes, struct fault *fault)
 {
     claim->bytes += bytes;
-    size_t total = claim->budget->bytes += bytes;
+    size_t total = atomic_fetch_add(&claim->budget->bytes, bytes) + bytes;
     return total <= (size_t)BUDGET_MIB << 20 || !claim_is_large(claim) ||
            fail(fault, MHD_HTTP_TOO_MANY_REQUESTS, "too_many_large_requests",
                 "the server is busy, and its requests hold the limit of %d MiB", BUDGET_MIB);
