@@ -220,8 +220,8 @@ size_t most_descriptors(const struct queue_source *source, const struct core_lay
 {
     const struct schedule *schedule = source->schedule;
     size_t count = 1;
-    for (const struct task *task = schedule->tasks; task < schedule->tasks + schedule->n_tasks; task++)
-        count += is_attention(task) ? heads_on_a_core(source, layout, task) : 1;
+    for (uint32_t i = 0; i < schedule->n_tasks; i++)
+        count += is_attention(&schedule->tasks[i]) ? heads_on_a_core(source, layout, &schedule->tasks[i]) : 1;
     return count;
 }
 

@@ -271,6 +271,20 @@ static void envelopes_may_be_loose_too(void **state)
     check("The <tool_call> tag:\n" HERMES_BERN, "(text)The <tool_call> tag:" BERN);
 }
 
+static void a_zero_byte_does_not_end_a_name(void **state)
+{
+    (void)state;
+    static const char text[] = "[TOOL_CALLS]time\0out[ARGS]{}";
+    struct digest digest = {0};
+    struct parser parser;
+    options.format = &call_formats[FORMAT_MISTRAL];
+    parser_start(&parser, &options, digest_add, &digest);
+    parser_read(&parser, text, sizeof text - 1, ENDED);
+    assert_int_equal(parser.n_calls, 0);
+    parser_free(&parser);
+    free(digest_end(&digest));
+}
+
 static void what_is_no_call_stays_text(void **state)
 {
     (void)state;
@@ -432,6 +446,7 @@ int main(void)
         cmocka_unit_test_setup(markers_in_strings_are_text, reset),
         cmocka_unit_test_setup(loose_json_comes_out_strict, reset),
         cmocka_unit_test_setup(envelopes_may_be_loose_too, reset),
+        cmocka_unit_test_setup(a_zero_byte_does_not_end_a_name, reset),
         cmocka_unit_test_setup(what_is_no_call_stays_text, reset),
         cmocka_unit_test_setup(a_call_that_breaks_after_it_was_sent_loses_nothing, reset),
         cmocka_unit_test_setup(the_schema_gives_each_value_its_type, reset),

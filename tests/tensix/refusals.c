@@ -168,6 +168,7 @@ static void test_bad_shapes_and_block_sizes(void **state)
 {
     struct bench bench = start(state, NARROW, 96);
     PROVOKE(&bench, DO_MATMUL, matmul, fields.in_tiles = 0, "a length of zero");
+    PROVOKE(&bench, DO_EMBED, embed, fields.table_rows = 0, "a length of zero");
     PROVOKE(&bench, DO_ATTEND, attention, fields.partials.bytes = STRIP_BYTES, "rows past a tile");
     const char *words = "a block size that the buffers were not laid out for";
     PROVOKE(&bench, DO_ATTEND, attention, fields.cache.head_tiles = MAX_HEAD_TILES + 1, words);

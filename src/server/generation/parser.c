@@ -150,7 +150,7 @@ static bool take_name(struct parser *parser, const char *name, size_t length)
     json_t *tools = parser->options.tools;
     char terminated[MAX_NAME + 1] = {0};
     void *tool = json_object_iter_at(tools, memcpy(terminated, name, length));
-    if (!tool || parser->call.name)
+    if (!tool || strlen(terminated) < length || parser->call.name)
         return false;
     parser->call.name = json_object_iter_key(tool);
     parser->call.schema = json_object_iter_value(tool);

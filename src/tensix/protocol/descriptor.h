@@ -154,6 +154,7 @@ static inline enum refusal stripes_check(const struct scope *scope, struct strip
                                          uint64_t stripe_bytes)
 {
     const struct core_layout *core = scope->core;
+    REQUIRE(stripe_bytes > 0, REFUSED_EMPTY);
     REQUIRE(stripes.first_bank < core->n_banks && stripe_bytes <= UINT32_MAX &&
                 region_holds(core->weights, stripes.address,
                              value_rounds(stripes.first_bank, count, core->n_banks) * stripe_bytes),
