@@ -6,6 +6,8 @@ project(ingot VERSION ${version} DESCRIPTION "LLM inference on Tenstorrent Black
 
 option(INGOT_WERROR "Treat warnings as errors" OFF)
 option(INGOT_TESTS "Build the tests" ON)
+option(INGOT_FUZZ "Build the fuzz targets for libFuzzer, which needs clang" OFF)
+set(INGOT_SANITIZERS "" CACHE STRING "What to give -fsanitize=, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -24,6 +26,17 @@ endif()
 # No contraction: whether a * b + c is fused must not depend on how the compiler shaped a loop.
 add_compile_options(${INGOT_WARNINGS} -ffp-contract=off)
 add_compile_definitions(_GNU_SOURCE)
+if(INGOT_SANITIZERS)
+    add_compile_options(-fsanitize=${INGOT_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${INGOT_SANITIZERS})
+    set_source_files_properties(src/text/chat/run.c PROPERTIES COMPILE_DEFINITIONS INGOT_SANITIZED)
+else()
+    # For files whose loops are written for the vectoriser. With sanitizers it would only slow the build.
+    set(INGOT_VECTORISE -O3)
+endif()
+if(INGOT_FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

@@ -12,9 +12,13 @@ set(avx2_options -mavx2 -mfma -mf16c)
 set(avx_vnni_options ${avx2_options} -mavxvnni)
 set(avx512_options ${avx2_options} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 set(neon_options -march=armv8.2-a+dotprod)
+# Following variables through the unrolled tiles would double the time to compile them, and sanitizers make it minutes.
+set(kernel_options -g1)
+if(INGOT_SANITIZERS)
+    list(APPEND kernel_options -O0)
+endif()
 foreach(set ${sets} portable)
     target_sources(ingot_objects PRIVATE kernels/${set}.c)
-    # Following variables through the unrolled tiles would double the time to compile them.
     set_source_files_properties(kernels/${set}.c TARGET_DIRECTORY ingot_objects
-                                PROPERTIES COMPILE_OPTIONS "-g1;${${set}_options}")
+                                PROPERTIES COMPILE_OPTIONS "${kernel_options};${${set}_options}")
 endforeach()

@@ -4,5 +4,7 @@ set(sources
     vector.c)
 target_sources(ingot_objects PRIVATE ${sources})
 
-# Its loops over lanes must vectorise, and much of its time goes into small calls from one file to another.
-set_source_files_properties(${sources} TARGET_DIRECTORY ingot_objects PROPERTIES COMPILE_OPTIONS "-O3;-flto=auto")
+# Its loops over lanes must vectorise, and much of its time goes into small calls from one file to another. Only GCC
+# links such objects without being told to.
+set_source_files_properties(${sources} TARGET_DIRECTORY ingot_objects
+                            PROPERTIES COMPILE_OPTIONS "${INGOT_VECTORISE};$<$<C_COMPILER_ID:GNU>:-flto=auto>")

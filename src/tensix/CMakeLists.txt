@@ -17,8 +17,7 @@ target_sources(ingot_objects PRIVATE
     driver/host_memory.c driver/kmd.c driver/mmio.c driver/power.c driver/system.c
     ${resident_TABLE})
 
-# Its loops are written for the vectoriser.
-set_source_files_properties(tilize.c TARGET_DIRECTORY ingot_objects PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(tilize.c TARGET_DIRECTORY ingot_objects PROPERTIES COMPILE_OPTIONS "${INGOT_VECTORISE}")
 
 # A change to any source that decides a pack's bytes makes every older pack stale.
 set(tiling_sources

@@ -8,7 +8,11 @@
 #include "base/error.h"
 #include "base/numeric.h"
 
+#ifdef INGOT_SANITIZED
+enum { BLOCK_BYTES = 0 }; /* a sanitizer sees no bounds within a block */
+#else
 enum { BLOCK_BYTES = 64 << 10 };
+#endif
 
 static ingot_status catch_stop(struct run *run, void (*work)(struct run *run, void *context), void *context)
 {

@@ -14,7 +14,11 @@
 #include "cpu/kernels/kernels.h"
 
 /* Kernels are specialised by inlining them with constant arguments, and then unrolled so that arrays are registers. */
+#ifdef __OPTIMIZE__
 #define INLINE static inline __attribute__((always_inline))
+#else /* no branch would be dropped from the copies, which then take minutes to compile */
+#define INLINE static inline
+#endif
 #define UNROLLED _Pragma("GCC unroll 32")
 
 enum { LANE_BITS = __builtin_ctz(LANES) };
