@@ -4,6 +4,9 @@
 #   make demo        download a small chat model and ask it a question
 #   make package     build/ingot_*.deb
 #   make test        the C tests, then the tests of the program
+#   make test-sanitized
+#                    the quick ones and the parsers' property tests, under ASan and UBSan
+#   make fuzz        libFuzzer on each parser, for ten minutes
 #   make test-neon   the CPU's ops for Arm, in an emulator
 #   make test-gpu    the CUDA back end on this machine's GPU, beside PyTorch
 #   make gpu-kit     build/gpu-kit, with which a GPU machine without a network does the same
@@ -13,6 +16,8 @@
 MODEL := HuggingFaceTB/SmolLM2-135M-Instruct
 WERROR ?= OFF
 JOBS ?= $(shell nproc)
+FUZZ_TARGETS ?= gguf safetensors tokenizer template schema elf descriptors requests replies
+FUZZ_SECONDS ?= 600
 INGOT_TEST_DATA ?= $(CURDIR)/../shared/data
 export INGOT_TEST_DATA
 
@@ -24,6 +29,7 @@ DEB_PACKAGES := dpkg-dev file
 BROWSER_PACKAGES := $(if $(shell grep -sx ID=debian /etc/os-release),chromium chromium-driver)
 TEST_PACKAGES := libcmocka-dev python3-venv groff-base $(DEB_PACKAGES) $(BROWSER_PACKAGES)
 NEON_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user libxxhash-dev cmake
+FUZZ_PACKAGES := clang libclang-rt-dev llvm
 LINT_PACKAGES := clang-format clang-tidy
 
 CMAKE_BUILD := MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
@@ -38,7 +44,7 @@ cmake -S . -B build --log-level=WARNING -DINGOT_TESTS=$(1) -DINGOT_WERROR=$(WERR
 $(CMAKE_BUILD)
 endef
 
-.PHONY: all demo package test test-build test-neon test-gpu gpu-kit lint lint-tools clean
+.PHONY: all demo package test test-build test-sanitized test-neon test-gpu gpu-kit fuzz sanitizer-tools lint lint-tools clean
 .NOTPARALLEL:
 
 all:
@@ -62,6 +68,27 @@ test: test-build build/venv/tests.installed
 	INGOT_TEST_MODEL="$$(cat build/test-model)" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
 	@grep -i skip build/Testing/Temporary/LastTest.log | awk '!seen[$$0]++'
 	INGOT_TEST_MODEL="$$(cat build/test-model)" $(PYTHON) -m pytest --numprocesses $(JOBS) --dist loadfile
+
+# $(call build_sanitized,FOLDER,TARGET,OPTIONS)
+define build_sanitized
+cmake -S . -B $(1) --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug -DINGOT_CUDA=OFF \
+    -DINGOT_SANITIZERS=address,undefined,float-cast-overflow $(3)
+MAKEFLAGS=--no-print-directory cmake --build $(1) --parallel $(JOBS) --target $(2)
+endef
+
+sanitizer-tools:
+	@tools/install-packages $(BUILD_PACKAGES) libcmocka-dev python3-venv
+
+test-sanitized: sanitizer-tools build/venv/tests.installed
+	$(call build_sanitized,build/sanitized,quick_tests,-DCMAKE_C_FLAGS_DEBUG=-g1)
+	ctest --test-dir build/sanitized -L quick --parallel $(JOBS) --output-on-failure --no-tests=error
+	INGOT=build/sanitized/ingot $(PYTHON) -m pytest tests/fuzz
+
+fuzz: sanitizer-tools build/venv/tests.installed
+	@tools/install-packages $(FUZZ_PACKAGES)
+	$(call build_sanitized,build/fuzz,fuzz_targets,-DCMAKE_C_FLAGS_DEBUG="-g1 -O1" -DCMAKE_C_COMPILER=clang -DINGOT_FUZZ=ON)
+	$(PYTHON) tests/fuzz/seeds.py build/fuzz
+	printf '%s\n' $(FUZZ_TARGETS) | xargs -P $(JOBS) -I TARGET tests/fuzz/run build/fuzz TARGET $(FUZZ_SECONDS)
 
 test-neon:
 	@tools/install-packages $(NEON_PACKAGES)

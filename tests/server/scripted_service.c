@@ -160,6 +160,7 @@ void job_close(struct job *job)
     for (uint32_t i = 0; i < job->order.n_choices; i++)
         ingot_tokens_free(&job->choices[i].tokens);
     free(job);
+    n_started_choices = 0;
 }
 
 void job_wait(struct job *job, double seconds, struct news *news, struct fault *fault)
@@ -194,7 +195,7 @@ const char *answer_to(struct request request, const char *words)
     request.n_choices = request.n_choices ? request.n_choices : 1;
     request.max_tokens = request.max_tokens ? request.max_tokens : UINT64_MAX;
     scripted.words[0] = words;
-    scripted.n_stopped_choices = n_started_choices = 0;
+    scripted.n_stopped_choices = 0;
 
     struct digest digests[MAX_CHOICES] = {0};
     struct generation *generation;
