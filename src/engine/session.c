@@ -57,9 +57,11 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
         device->backend->estimate(device, &session->model->inner->plan, &footprint);
     loaded.weight_bytes = footprint.fixed_bytes;
     loaded.cache_bytes_per_token = footprint.position_bytes;
-    TRY(session_capacity(&loaded, &session->info.device, options, &session->capacity, err));
-    session->info.context = session->capacity.context;
-    session->info.cache_tokens = (uint64_t)session->capacity.blocks * BLOCK_POSITIONS;
+    struct capacity capacity;
+    TRY(session_capacity(&loaded, &session->info.device, options, &capacity, err));
+    session->capacity = capacity;
+    session->info.context = capacity.context;
+    session->info.cache_tokens = (uint64_t)capacity.blocks * BLOCK_POSITIONS;
     const struct model *model = session->model->inner;
     if (model->context_bound && session->info.context > model->max_context)
         return FAIL(err, INGOT_UNSUPPORTED,
