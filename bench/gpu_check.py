@@ -68,9 +68,8 @@ class Check:
         model = self.given_model or self.model("llama-3.2-1b", "bf16", layers=2)
         tokens = np.random.default_rng(1).integers(1000, size=24 if self.is_rehearsal else 320).tolist()
         decoded = len(tokens) // 5
-        cpu, gpu = (
-            logits_of(self.kit / "libingot.so", model, tokens, name, decoded=decoded) for name in ("cpu", "cuda")
-        )
+        cuts = range(len(tokens) - decoded, len(tokens))
+        cpu, gpu = (logits_of(self.kit / "libingot.so", model, tokens, name, cuts) for name in ("cpu", "cuda"))
         rows = [divergence(log_softmax(a), log_softmax(b)) for a, b in zip(cpu, gpu, strict=True)]
         means = {"prefill": np.mean(rows[:-decoded]), "decode": np.mean(rows[-decoded:])}
         return [report(f"{part}: mean KL from the CPU {kl:.1e}", bool(kl <= MOST_KL)) for part, kl in means.items()]

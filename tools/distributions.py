@@ -29,6 +29,11 @@ def divergence(expected: Floats, found: Floats) -> float:
     return float((np.exp(expected) * (expected - found)).sum())
 
 
+def mean_kl(expected: Floats, found: Floats) -> float:
+    """Over rows of logits."""
+    return divergence(log_softmax(expected), log_softmax(found)) / len(expected)
+
+
 def perplexity(chunks: list[tuple[list[int], Floats]]) -> float:
     """Of the predictions made in the second half of each (tokens, logits), as llama.cpp scores them."""
     scores = [

@@ -1,6 +1,8 @@
 """Logits from libingot through ctypes, for comparing it with other implementations."""
 
 import ctypes
+import os
+from collections.abc import Iterable
 from contextlib import ExitStack
 from ctypes import POINTER, Structure, byref, c_bool, c_char, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from itertools import pairwise
@@ -47,9 +49,9 @@ class Feed(Structure):
 
 
 def logits_of(
-    library: Path, model_path: Path, tokens: list[int], device: str = "cpu", decoded: int = 0
+    library: Path, model_path: Path, tokens: list[int], device: str = "cpu", cuts: Iterable[int] = ()
 ) -> NDArray[np.float32]:
-    """The logits after each token, as [tokens][vocabulary]. The last `decoded` tokens each take a step of their own."""
+    """The logits after each token, as [tokens][vocabulary]. A new feed starts at each position in `cuts`."""
     ingot = ctypes.CDLL(str(library))
     ingot.ingot_model_describe.restype = POINTER(ModelInfo)
     ingot.ingot_session_sequence.restype = c_void_p
@@ -62,14 +64,14 @@ def logits_of(
     with ExitStack() as closing:
         check(ingot.ingot_model_open(bytes(model_path), byref(model), byref(error)))
         closing.callback(ingot.ingot_model_close, model)
-        options = SessionOptions(DeviceOptions(device.encode()), context=len(tokens))
+        options = SessionOptions(DeviceOptions(device.encode(), os.getenvb(b"TT_METAL_SIMULATOR")), context=len(tokens))
         check(ingot.ingot_session_open(model, byref(options), byref(session), byref(error)))
         closing.callback(ingot.ingot_session_close, session)
 
         ids = np.array(tokens, np.uint32)
         logits = np.empty((len(tokens), ingot.ingot_model_describe(model).contents.vocabulary), np.float32)
         sequence = ingot.ingot_session_sequence(session, c_size_t(0))
-        for start, end in pairwise([0, *range(len(ids) - decoded, len(ids) + 1)]):
+        for start, end in pairwise([0, *cuts, len(ids)]):
             feed = Feed(sequence, ids[start:].ctypes.data, end - start, end - start)
             rows = c_void_p(logits[start:].ctypes.data)
             check(ingot.ingot_session_step(session, byref(feed), c_size_t(1), rows, byref(error)))

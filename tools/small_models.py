@@ -76,6 +76,10 @@ class SmallModel:
         return TRUNK | {"model_type": self.model_type} | self.changes
 
     @property
+    def hidden(self) -> int:
+        return int(self.text["hidden_size"])
+
+    @property
     def is_hybrid(self) -> bool:
         return "linear_num_key_heads" in self.changes
 
@@ -154,72 +158,73 @@ def attention(model: SmallModel) -> Shapes:
     size, has_bias = text["head_dim"], text.get("attention_bias", False)
     queries, keys = text["num_attention_heads"] * size, text["num_key_value_heads"] * size
     for name, outputs in ("q", queries * (2 if model.is_hybrid else 1)), ("k", keys), ("v", keys):
-        yield from linear(f"self_attn.{name}_proj", outputs, HIDDEN, has_bias or model.model_type == "qwen2")
-    yield from linear("self_attn.o_proj", HIDDEN, queries, has_bias)
+        yield from linear(f"self_attn.{name}_proj", outputs, model.hidden, has_bias or model.model_type == "qwen2")
+    yield from linear("self_attn.o_proj", model.hidden, queries, has_bias)
     if model.model_type.startswith("qwen3"):
         yield from ((f"self_attn.{name}_norm.weight", (size,)) for name in "qk")
 
 
-def delta_net(text: Settings) -> Shapes:
+def delta_net(model: SmallModel) -> Shapes:
+    text = model.text
     heads, size = text["linear_num_value_heads"], text["linear_value_head_dim"]
     channels = 2 * text["linear_num_key_heads"] * text["linear_key_head_dim"] + heads * size
     for name, outputs in ("qkv", channels), ("z", heads * size), ("a", heads), ("b", heads):
-        yield from linear(f"linear_attn.in_proj_{name}", outputs, HIDDEN)
+        yield from linear(f"linear_attn.in_proj_{name}", outputs, model.hidden)
     yield "linear_attn.conv1d.weight", (channels, 1, text["linear_conv_kernel_dim"])
     yield "linear_attn.dt_bias", (heads,)
     yield "linear_attn.A_log", (heads,)
     yield "linear_attn.norm.weight", (size,)
-    yield from linear("linear_attn.out_proj", HIDDEN, heads * size)
+    yield from linear("linear_attn.out_proj", model.hidden, heads * size)
 
 
-def swiglu(name: str, width: int, has_bias: bool = False) -> Shapes:
-    yield from linear(f"{name}.gate_proj", width, HIDDEN, has_bias)
-    yield from linear(f"{name}.up_proj", width, HIDDEN, has_bias)
-    yield from linear(f"{name}.down_proj", HIDDEN, width, has_bias)
+def swiglu(model: SmallModel, name: str, width: int, has_bias: bool = False) -> Shapes:
+    yield from linear(f"{name}.gate_proj", width, model.hidden, has_bias)
+    yield from linear(f"{name}.up_proj", width, model.hidden, has_bias)
+    yield from linear(f"{name}.down_proj", model.hidden, width, has_bias)
 
 
 def experts(model: SmallModel) -> Shapes:
     count, width = model.text["num_experts"], model.text["moe_intermediate_size"]
-    yield from linear("mlp.gate", count, HIDDEN)
+    yield from linear("mlp.gate", count, model.hidden)
     if model.fuses_experts:
-        yield "mlp.experts.gate_up_proj", (count, 2 * width, HIDDEN)
-        yield "mlp.experts.down_proj", (count, HIDDEN, width)
+        yield "mlp.experts.gate_up_proj", (count, 2 * width, model.hidden)
+        yield "mlp.experts.down_proj", (count, model.hidden, width)
     else:
         for expert in range(count):
-            yield from swiglu(f"mlp.experts.{expert}", width)
+            yield from swiglu(model, f"mlp.experts.{expert}", width)
     if model.is_hybrid:
-        yield from linear("mlp.shared_expert_gate", 1, HIDDEN)
-        yield from swiglu("mlp.shared_expert", model.text["shared_expert_intermediate_size"])
+        yield from linear("mlp.shared_expert_gate", 1, model.hidden)
+        yield from swiglu(model, "mlp.shared_expert", model.text["shared_expert_intermediate_size"])
 
 
 def layer(model: SmallModel, number: int) -> Shapes:
     text = model.text
-    yield "input_layernorm.weight", (HIDDEN,)
-    yield from delta_net(text) if (number + 1) % text.get("full_attention_interval", 1) else attention(model)
-    yield "post_attention_layernorm.weight", (HIDDEN,)
+    yield "input_layernorm.weight", (model.hidden,)
+    yield from delta_net(model) if (number + 1) % text.get("full_attention_interval", 1) else attention(model)
+    yield "post_attention_layernorm.weight", (model.hidden,)
     if "num_experts" in text and number not in text.get("mlp_only_layers", ()):
         yield from experts(model)
     else:
-        yield from swiglu("mlp", text["intermediate_size"], text.get("mlp_bias", False))
+        yield from swiglu(model, "mlp", text["intermediate_size"], text.get("mlp_bias", False))
 
 
 def shapes(model: SmallModel) -> Shapes:
     """Under the names that published checkpoints have."""
     head = "language_model." if model.wrapper == "mistral3" else ""
     trunk = "model.language_model" if model.wrapper and model.is_hybrid else f"{head}model"
-    yield f"{trunk}.embed_tokens.weight", (VOCABULARY, HIDDEN)
+    yield f"{trunk}.embed_tokens.weight", (VOCABULARY, model.hidden)
     for number in range(model.text["num_hidden_layers"]):
         yield from ((f"{trunk}.layers.{number}.{name}", shape) for name, shape in layer(model, number))
-    yield f"{trunk}.norm.weight", (HIDDEN,)
+    yield f"{trunk}.norm.weight", (model.hidden,)
     if not model.text["tie_word_embeddings"]:
-        yield from linear(f"{head}lm_head", VOCABULARY, HIDDEN)
+        yield from linear(f"{head}lm_head", VOCABULARY, model.hidden)
 
     if model.wrapper and model.is_hybrid:
         yield "model.visual.patch_embed.proj.weight", (32, 3, 2, 2, 2)
     elif model.wrapper:
         yield "vision_tower.patch_conv.weight", (32, 3, 2, 2)
     if model.is_hybrid:
-        yield from linear("mtp.fc", HIDDEN, 2 * HIDDEN)
+        yield from linear("mtp.fc", model.hidden, 2 * model.hidden)
         yield from ((f"mtp.layers.0.{name}", shape) for name, shape in layer(model, 1))
 
 

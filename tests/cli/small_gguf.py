@@ -4,6 +4,7 @@ import re
 
 import gguf
 import numpy as np
+from gguf import GGMLQuantizationType as Type
 from small_models import is_centred_on_zero
 
 ARCHITECTURES = {
@@ -115,12 +116,32 @@ def tensors_of(model, weights):
     return tensors | ({"rope_freqs.weight": llama_3_divisors(model.text)} if is_llama_3(model.text) else {})
 
 
+def random_blocks(random, weight_type, like):
+    """Any codes and scales at all, under units that give values about the size of `like`'s."""
+    if weight_type in (Type.F32, Type.F16, Type.BF16, Type.Q4_1, Type.Q5_1, Type.MXFP4):
+        return gguf.quantize(like, weight_type)
+    values, size = gguf.GGML_QUANT_SIZES[weight_type]
+    blocks = random.integers(0, 256, (like.size // values, size), np.uint8)
+    first = {Type.Q2_K: 80, Type.Q3_K: 108, Type.Q6_K: 208}.get(weight_type, 0)
+    ratios = np.array({Type.Q2_K: [1, 1.5], Type.Q4_K: [1, 7.5], Type.Q5_K: [1, 15.5]}.get(weight_type, [1]))
+    units = blocks[:, first : first + 2 * len(ratios)]
+    units[:] = ratios.astype(np.float16).view(np.uint8)
+    units[:] = (ratios * like.std() / gguf.dequantize(blocks, weight_type).std()).astype(np.float16).view(np.uint8)
+    return blocks.reshape(*like.shape[:-1], -1)
+
+
 def write_gguf(path, model, weights, changes=()):
+    return write_tensors(path, model, tensors_of(model, weights), changes)
+
+
+def write_tensors(path, model, tensors, changes=()):
+    """Each is its values, or (bytes, type)."""
     writer = gguf.GGUFWriter(path, gguf.MODEL_ARCH_NAMES[architecture_of(model)])
     for key, value in (metadata_of(model) | dict(changes)).items():
         writer.add_key_value(f"{writer.arch}.{key}", value, gguf.GGUFValueType.get_type(value))
-    for name, values in tensors_of(model, weights).items():
-        writer.add_tensor(name, np.ascontiguousarray(values))
+    for name, tensor in tensors.items():
+        stored, weight_type = tensor if isinstance(tensor, tuple) else (tensor, None)
+        writer.add_tensor(name, np.ascontiguousarray(stored), raw_dtype=weight_type)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -10,10 +10,11 @@ import gguf
 import numpy as np
 import pytest
 import small_gguf
-from distributions import divergence, log_softmax
+from distributions import mean_kl
 from libingot import logits_of
 from program import LIBRARY, existing, ingot, refusal
 from small_models import MODELS, TOKENS, YARN, is_centred_on_zero, weights_of, write_folder
+from support_table import MODEL_OF
 
 ROOT = Path(__file__).parents[2]
 EXPECTED = dict(np.load(ROOT / "tests/fixtures/small-models.npz"))
@@ -21,14 +22,11 @@ CPU_BOUND, SIM_BOUND = 0.001, 0.003
 DECODED = 2  # of the tokens; the rest are a prompt
 FILES = [(name, kind) for name, model in MODELS.items() for kind in ("folder", "gguf")[: 1 + model.converts]]
 LIKE_OTHERS = {"llama-linear", "mistral-3", "qwen3-yarn", "qwen3.5-moe-text"}  # to a back end
-
-
-def mean_kl(expected, found):
-    return divergence(log_softmax(expected), log_softmax(found)) / len(expected)
+IN_SUPPORT_TABLE = {(name, "folder") for name in MODEL_OF.values() if MODELS[name].converts}
 
 
 def run(path, device):
-    return logits_of(LIBRARY, path, TOKENS, device, DECODED)
+    return logits_of(LIBRARY, path, TOKENS, device, range(len(TOKENS) - DECODED, len(TOKENS)))
 
 
 def error_of(name, path, device="cpu"):
@@ -54,7 +52,9 @@ def test_logits_are_those_of_transformers(tmp_path, name, kind, device):
     assert error_of(name, written(tmp_path, name, kind), device) <= CPU_BOUND
 
 
-@pytest.mark.parametrize(("name", "kind"), [(name, kind) for name, kind in FILES if name not in LIKE_OTHERS])
+@pytest.mark.parametrize(
+    ("name", "kind"), [file for file in FILES if file[0] not in LIKE_OTHERS and file not in IN_SUPPORT_TABLE]
+)
 def test_sim_agrees_with_the_cpu(tmp_path, name, kind):
     path = written(tmp_path, name, kind)
     expected, found = run(path, "cpu"), run(path, "sim")

@@ -78,7 +78,15 @@ def test_the_repeat_penalty_is_used_unless_a_flag_overrides_it(tiny, stating):
 
 
 @pytest.mark.parametrize(
-    ("key", "value"), [("repetition_penalty", -1), ("top_p", 1.5), ("min_p", "0.1"), ("temperature", -1), ("top_k", 2.5), ("do_sample", "no")]
+    ("key", "value"),
+    [
+        ("repetition_penalty", -1),
+        ("top_p", 1.5),
+        ("min_p", "0.1"),
+        ("temperature", -1),
+        ("top_k", 2.5),
+        ("do_sample", "no"),
+    ],
 )
 def test_a_senseless_value_is_named(stating, key, value):
     assert f"generation_config.json: {key} must be" in refusal("run", stating(**{key: value}), "-p", "a")

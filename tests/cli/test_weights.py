@@ -11,6 +11,7 @@ import safetensors.numpy
 from distributions import perplexity
 from gguf import GGMLQuantizationType as Type
 from program import ingot, ingot_json, refusal
+from small_gguf import random_blocks
 from test_perplexity import chunks_of
 from tiny_llama import TEXT
 
@@ -38,20 +39,6 @@ def rewrite(source, path, changed=(), prepare=lambda writer: None, **splitting):
 
 def score(model, *arguments, length=32):
     return ingot_json("perplexity", model, "-c", length, "--chunks", 1, *arguments, stdin=TEXT)
-
-
-def random_blocks(random, weight_type, like):
-    """Any codes and scales at all, under units that give values about the size of `like`'s."""
-    if weight_type in (Type.Q4_1, Type.Q5_1, Type.MXFP4):
-        return gguf.quantize(like, weight_type)
-    values, size = gguf.GGML_QUANT_SIZES[weight_type]
-    blocks = random.integers(0, 256, (like.size // values, size), np.uint8)
-    first = {Type.Q2_K: 80, Type.Q3_K: 108, Type.Q6_K: 208}.get(weight_type, 0)
-    ratios = np.array({Type.Q2_K: [1, 1.5], Type.Q4_K: [1, 7.5], Type.Q5_K: [1, 15.5]}.get(weight_type, [1]))
-    units = blocks[:, first : first + 2 * len(ratios)]
-    units[:] = ratios.astype(np.float16).view(np.uint8)
-    units[:] = (ratios * like.std() / gguf.dequantize(blocks, weight_type).std()).astype(np.float16).view(np.uint8)
-    return blocks.reshape(len(like), -1)
 
 
 @pytest.fixture(scope="module")
