@@ -18,7 +18,7 @@ _ingot() {
         flags=$("$program" "$command" --help 2>/dev/null | sed -nE 's/^ +((-[a-z]+), )?(--[^ ]+ [^ ]*).*/ \2 \3/p')
         value=$(sed -nE "s/.* ${flag:-NONE} (--[^ ]+ )?([^ -][^ ]*)$/\2/p" <<<"$flags")
         case $value in
-        DEVICE) choices="auto cpu ref tt sim sim:p150 sim:p100 ttsim" ;; # `ingot devices` would open each
+        DEVICE) choices="auto cpu ref tt sim sim:p150 sim:p100 ttsim cuda" ;; # `ingot devices` would open each
         *\|*) choices=${value//|/ } ;;
         "" | FILE | MODEL)
             [[ $word == -* ]] && choices=$(grep -oE -- '--[^ ]+' <<<"$flags")

@@ -6,7 +6,6 @@ add_library(ingot_server STATIC
     api/chat.c
     api/choices.c
     api/completions.c
-    api/compose.c
     api/conversation.c
     api/errors.c
     api/field.c
@@ -20,6 +19,7 @@ add_library(ingot_server STATIC
     api/settings.c
     api/tools.c
     buffer.c
+    compose.c
     fault.c
     generation/binding.c
     generation/call_formats.c

@@ -39,7 +39,7 @@ def test_the_man_page_has_every_word_of_the_help(man_page, helps):
 
 def test_the_man_page_has_every_variable_that_is_read(man_page):
     code = "".join(path.read_text() for path in (SOURCES / "cli").glob("*.c"))
-    read = set(re.findall(r'\b(?:variable|getenv|locate)\([^"\n]*"([A-Z]+_[A-Z_]+)"', code))
+    read = set(re.findall(r'\b(?:variable|variable_or_older|getenv)\("([A-Z]+_[A-Z_]+)"', code))
     assert set(re.findall(r"\b[A-Z]+_[A-Z_]+\b", man_page)) == read
 
 

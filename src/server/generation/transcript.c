@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/compose.h"
+#include "compose.h"
 #include "loose_json.h"
 
 enum { SHORT_ID = sizeof PLAIN_CALL_ID - 1 };
