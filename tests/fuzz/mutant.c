@@ -39,7 +39,7 @@ static struct span any_value(struct mutant *mutant, struct span text, const char
 {
     for (int try = 0; try < TRIES; try++) {
         size_t at = below(mutant, text.length);
-        while (at < text.length && !memchr(marks, text.bytes[at], strlen(marks)))
+        while (at < text.length && !(text.bytes[at] && strchr(marks, text.bytes[at])))
             at++;
         struct span rest = span_from(text, MIN(at + 1, text.length)), value = first_value(rest);
         if (with_member && span_starts_with(span_from(rest, value.length), ":"))

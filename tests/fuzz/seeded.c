@@ -2,7 +2,9 @@
  *
  *     fuzz_TARGET ROUNDS SEED...
  *
- * Runs each seed file and then ROUNDS mutants of them, and prints how many of each the parser took. */
+ * Runs each seed file and then ROUNDS mutants of them, and prints how many of each the parser took. An input
+ * that aborts is left in the file "crash". */
+#include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -12,16 +14,13 @@
 
 enum { MAX_BYTES = 1 << 18, MAX_CHANGES = 3 };
 
-static const char CRASH_FILE[] = "crash";
 static char room[MAX_BYTES];
 static struct mutant mutant = {room, .capacity = sizeof room};
 
 static void save_input(int signal_number)
 {
-    FILE *file = fopen(CRASH_FILE, "wb");
-    if (file && fwrite(mutant.bytes, 1, mutant.length, file) == mutant.length && fclose(file) == 0)
-        fprintf(stderr, "the input is in the file \"%s\"\n", CRASH_FILE);
-    _exit(128 + signal_number);
+    int file = creat("crash", 0644);
+    _exit(write(file, mutant.bytes, mutant.length) < 0 ? 1 : 128 + signal_number);
 }
 
 static bool run(void)

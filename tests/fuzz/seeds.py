@@ -18,6 +18,7 @@ import small_gguf
 import small_models
 import test_language
 import test_schema_texts
+import test_weights
 import tiny_llama
 import user_schemas
 from conversations import ARGUMENTS, CONVERSATIONS, PLOT, WEATHER
@@ -82,6 +83,9 @@ def gguf_seeds(folder, _):
             yield joined(*gguf_parts(small_gguf.write_gguf(folder / "a.gguf", model, small_models.weights_of(model))))
     for kind in "BF16", "Q4_K_M":
         yield joined(*gguf_parts(tiny_llama.TinyLlama(folder, kind).path), TEXT)
+    test_weights.rewrite(folder / "tiny.gguf", folder / "split.gguf", split_max_tensors=16)
+    first, second = sorted(folder.glob("split-*"))
+    yield joined(*gguf_parts(first), TEXT, *gguf_parts(second))
     merges = [" ".join(pair) for pair in MERGES]
     for family in "smollm", "llama-bpe", "qwen2":
         path = families.save_gguf(folder, "gpt2", vocabulary_of(family), tokenizer_pre=family, token_merges=merges)
@@ -117,6 +121,7 @@ def tokenizer_seeds(*_):
 def template_seeds(*_):
     for source in ["{{ " + line + " }}" for line in test_language.EXPRESSIONS] + test_language.STATEMENTS:
         yield joined(source, test_language.REQUEST)
+    yield joined("{{ raise_exception(text) if numbers[0] < 2 }}", test_language.REQUEST)
     for request in CONVERSATIONS.values():
         yield joined(tiny_llama.TEMPLATE + "{{ tools | tojson }}{{ messages }}{{ eos_token }}", request)
 
@@ -128,6 +133,7 @@ def schema_seeds(*_):
         yield joined(part, "", "\1")
     for schema in user_schemas.SCHEMAS.values():
         yield joined(schema)
+    yield joined({"oneOf": [{"type": "array", "minItems": 1, "items": {"type": kind}} for kind in ("null", "string")]})
     yield joined({}, "<think>Hm</think>", "\6")
 
 

@@ -17,7 +17,7 @@ def test_mutants_are_refused_or_harmless(target, tmp_path):
     seeds = write_seeds(target, BUILD, tmp_path / "seeds")
     command = [BUILD / f"tests/fuzz/fuzz_{target}", str(ROUNDS), *seeds]
     result = subprocess.run(command, cwd=tmp_path, env=os.environ | ABORTING, capture_output=True, errors="replace")
-    assert result.returncode == 0, f"in {tmp_path}:\n{result.stderr}"
+    assert result.returncode == 0, f"on {tmp_path}/crash:\n{result.stderr}"
 
     seeds_taken, mutants_taken = map(int, result.stdout.split())
     assert seeds_taken == len(seeds), result.stderr
