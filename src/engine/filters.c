@@ -162,9 +162,11 @@ static double weigh_vocabulary(const struct filters *filters, const float *logit
         uint32_t count = MIN(filters->vocabulary - first, CHUNK);
         double within = total;
         total += filters->kernels->weigh_logits(logits + first, best, factor, weights, count);
-        for (uint32_t i = 0; total > limit && within <= limit && i < count; within += weights[i++])
+        for (uint32_t i = 0; total > limit && within <= limit && i < count; i++) {
+            within += weights[i];
             if (weights[i] > 0)
                 *token = first + i;
+        }
     }
     return total;
 }
