@@ -63,7 +63,7 @@ def test_completion_knows_every_command_flag_and_device(completions, helps):
     assert completions("ingot ") == set(helps)
     for command, text in helps.items():
         assert completions(f"ingot {command} -") == flags_in(text)
-    devices = [line.split()[0] for line in ingot("devices").stdout.splitlines() if "not in this build" not in line]
+    devices = [line.split()[0] for line in ingot("devices").stdout.splitlines()]
     assert completions("ingot run --device ") == {"auto", *devices}
 
 
