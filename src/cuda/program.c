@@ -206,7 +206,7 @@ static void write_op(struct writer *writer, const struct op *op)
     bool is_head_norm = op->kind == OP_RMS_NORM && op->weight->columns < writer->plan->buffers[op->out].width;
     if (op->kind == OP_MATMUL && writer->is_wide) {
         write_wide_matmul(writer, op);
-    } else if (op->kind == OP_MATMUL || op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS) {
+    } else if (op->kind == OP_MATMUL || op_uses_experts(op)) {
         write_matmul(writer, op);
     } else if (op->kind == OP_ROPE || op->kind == OP_CACHE_APPEND || is_head_norm) {
         write_heads(writer, op);

@@ -10,12 +10,12 @@ enum { ALIGNMENT = 256, PIECE_BYTES = 2 << 20 };
 
 static bool has_matrix(const struct op *op)
 {
-    return op->kind == OP_EMBED || op->kind == OP_MATMUL || op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS;
+    return op->kind == OP_EMBED || op->kind == OP_MATMUL || op_uses_experts(op);
 }
 
 static uint32_t experts_in(const struct op *op)
 {
-    return op->kind == OP_TO_EXPERTS || op->kind == OP_FROM_EXPERTS ? op->routing->experts : 1;
+    return op_uses_experts(op) ? op->routing->experts : 1;
 }
 
 static size_t constant_bytes(const struct op *op)
