@@ -1,12 +1,11 @@
 /* libedit does the editing. Added here: pastes, signals, and keys that were pressed while the model was writing. */
 #include "editor.h"
 
-#include <errno.h>
 #include <histedit.h>
 #include <locale.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "failure.h"
@@ -26,7 +25,8 @@ struct editor {
     FILE *screen;
     bool marks_pastes;
     bool is_interrupted, is_garbled; /* of the message being typed */
-    bool is_typed_ahead;             /* every key of it so far was already waiting */
+    int n_typed_ahead;               /* bytes that were waiting before its prompt was shown */
+    int n_read;
 };
 
 static const char *const bindings[][2] = {
@@ -44,8 +44,7 @@ static struct editor *editor_of(EditLine *line)
     return editor;
 }
 
-/* ---- Keys. libedit's own signal handling is not used, since it passes each signal on to the whole process group. ----
- */
+/* ---- Keys ---- */
 
 static void mark_pastes(const struct editor *editor, const char *request)
 {
@@ -55,11 +54,12 @@ static void mark_pastes(const struct editor *editor, const char *request)
     }
 }
 
-/* False at Ctrl-C, and once the terminal has gone. */
+/*
+ * False at Ctrl-C, and once the terminal has gone. libedit's own signal handling is not used, since it passes each
+ * signal on to the whole process group.
+ */
 static bool read_byte(struct editor *editor, char *byte)
 {
-    struct pollfd keyboard = {.fd = STDIN_FILENO, .events = POLLIN};
-    editor->is_typed_ahead &= poll(&keyboard, 1, 0) > 0;
     while (!(editor->is_interrupted |= signals_take_interrupt())) {
         if (signals_take_resumption()) { /* the shell has set the terminal up for itself */
             el_set(editor->line, EL_PREP_TERM, 0);
@@ -67,8 +67,10 @@ static bool read_byte(struct editor *editor, char *byte)
             mark_pastes(editor, MARK_PASTES);
             el_set(editor->line, EL_REFRESH);
         }
-        if (poll(&keyboard, 1, -1) > 0 || errno != EINTR)
+        if (signals_wait_for_input(STDIN_FILENO)) {
+            editor->n_read++;
             return read(STDIN_FILENO, byte, 1) == 1;
+        }
         el_resize(editor->line);
     }
     return false;
@@ -130,8 +132,9 @@ static unsigned char break_line(EditLine *line, int key)
 static unsigned char end_typed_ahead(EditLine *line, int key)
 {
     (void)key;
+    const struct editor *editor = editor_of(line);
     const LineInfoW *typed = el_wline(line);
-    return editor_of(line)->is_typed_ahead && typed->lastchar == typed->buffer ? CC_EOF : CC_NORM;
+    return editor->n_read <= editor->n_typed_ahead && typed->lastchar == typed->buffer ? CC_EOF : CC_NORM;
 }
 
 static char *prompt(EditLine *line)
@@ -193,10 +196,11 @@ void editor_close(struct editor *editor)
 static const char *read_line(struct editor *editor)
 {
     editor->is_interrupted = editor->is_garbled = false;
-    editor->is_typed_ahead = true;
+    editor->n_read = 0;
     signals_take_interrupt();
     signals_take_resumption();
     el_set(editor->line, EL_PREP_TERM, 1); /* before the prompt invites any key */
+    ioctl(STDIN_FILENO, FIONREAD, &editor->n_typed_ahead);
     mark_pastes(editor, MARK_PASTES);
     int length;
     const char *typed = el_gets(editor->line, &length);

@@ -1,5 +1,7 @@
 #include "signals.h"
 
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stddef.h>
@@ -33,6 +35,18 @@ void signals_catch_one_stop(void)
     struct sigaction action = {.sa_handler = note_stop, .sa_flags = SA_RESTART};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+}
+
+/* Signals are held back from the check until the wait, or one that came between them would wake nothing. */
+bool signals_wait_for_input(int file)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    struct pollfd input = {.fd = file, .events = POLLIN};
+    bool can_read = !has_come[SIGINT] && !has_come[SIGCONT] && (ppoll(&input, 1, NULL, &before) > 0 || errno != EINTR);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return can_read;
 }
 
 bool signals_take_interrupt(void)
