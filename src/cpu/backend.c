@@ -89,5 +89,18 @@ static ingot_status cpu_write_block(struct device *device, uint32_t cache, uint3
     return INGOT_OK;
 }
 
+static ingot_status cpu_bandwidth(struct device *device, double *bytes_per_second, ingot_error *err)
+{
+    return cpu_measure_bandwidth(pool_threads(((struct cpu_device *)device)->pool), bytes_per_second, err);
+}
+
 const struct backend cpu_backend = {
-    "cpu", cpu_open, cpu_load, cpu_step, cpu_write_block, cpu_close, .profile = cpu_profile};
+    "cpu",
+    cpu_open,
+    cpu_load,
+    cpu_step,
+    cpu_write_block,
+    cpu_close,
+    .profile = cpu_profile,
+    .measure_bandwidth = cpu_bandwidth,
+};

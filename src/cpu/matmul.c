@@ -48,7 +48,7 @@ static void prepare(const struct stage *stage, uint32_t row, uint32_t first, uin
     stage->program->kernels->prepare[inputs.form](input(stage, 0, row) + first, to, count);
 }
 
-static void matmul(const struct stage *stage, uint32_t strip)
+static void matmul(const struct stage *stage, struct bundle rows, uint32_t strip)
 {
     const struct tensor *weight = stage->op->weight;
     struct inputs inputs = inputs_of(stage->program, stage->op);
@@ -56,11 +56,11 @@ static void matmul(const struct stage *stage, uint32_t strip)
         .type = weight->type,
         .form = inputs.form,
         .depth = weight->columns,
-        .n_rows = stage->rows->count,
+        .n_rows = rows.count,
         .strip = stage->weights + strip * panels_strip_bytes(weight),
-        .inputs = inputs.memory->data,
+        .inputs = (const uint8_t *)inputs.memory->data + rows.first * inputs.stride,
         .input_stride = inputs.stride,
-        .out = output(stage, 0) + strip * STRIP,
+        .out = output(stage, rows.first) + strip * STRIP,
         .out_stride = stage->program->activations.buffers[stage->buffer].stride * sizeof(float),
     });
 }

@@ -8,16 +8,8 @@ extern const struct work prepare_work, matmul_work;
 static inline enum input_form input_form_for(const struct kernels *kernels, const struct tensor *weight)
 {
     if (has_blocks(weight->type))
-        return INPUT_BLOCKS;
-    return weight->type == WEIGHT_BF16 && kernels->multiplies_bf16 ? INPUT_BF16 : INPUT_FLOATS;
-}
-
-/* Of that many inputs, which for blocks are whole ones. */
-static inline size_t input_bytes(enum input_form form, size_t count)
-{
-    if (form == INPUT_BLOCKS)
-        return count / QUANT_BLOCK * sizeof(struct input_block);
-    return ROUND_UP(count, STRIP) * (form == INPUT_BF16 ? sizeof(uint16_t) : sizeof(float));
+        return can_pair(weight->type) && kernels->prepare[INPUT_PAIRS] ? INPUT_PAIRS : INPUT_BLOCKS;
+    return weight->type == WEIGHT_BF16 && kernels->prepare[INPUT_BF16] ? INPUT_BF16 : INPUT_FLOATS;
 }
 
 /* Reserves the prepared forms of the buffers that the plan's matmuls read. */

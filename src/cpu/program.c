@@ -73,15 +73,17 @@ void program_destroy(struct program *program)
 
 /* ---- A step ---- */
 
-/* A narrower stage has its strips spread over the chain's tasks. Those of one width fall together. */
+/* A narrower stage has its strips spread over the chain's. Those of one width fall together. */
 static void run_strips(const struct chain *chain, const struct stage *stage, uint32_t task)
 {
-    const uint64_t columns = width(stage), strips = DIV_UP(columns, STRIP), strip = task * strips / chain->strips;
-    if ((task + 1) * strips / chain->strips == strip)
+    const uint64_t columns = width(stage), strips = DIV_UP(columns, STRIP), place = task / chain->bands;
+    const uint32_t strip = place * strips / chain->strips, band = task % chain->bands, rows = stage->rows->count;
+    const uint32_t first = rows * band / chain->bands, end = rows * (band + 1) / chain->bands;
+    if ((place + 1) * strips / chain->strips == strip)
         return;
     if (stage->work->on_strip)
-        stage->work->on_strip(stage, strip);
-    for (uint32_t row = 0; stage->work->on_columns && row < stage->rows->count; row++)
+        stage->work->on_strip(stage, (struct bundle){first, end - first}, strip);
+    for (uint32_t row = first; stage->work->on_columns && row < end; row++)
         stage->work->on_columns(stage, row, strip * STRIP, MIN(columns - strip * STRIP, STRIP));
 }
 
@@ -124,12 +126,27 @@ static void run_logged_chain(const void *context, uint32_t task)
     }
 }
 
+/* Strips that do not divide among the threads leave some idle. Bands even that out, but each unpacks the weights anew.
+ */
+static uint32_t best_bands(uint32_t strips, uint32_t rows, uint32_t threads)
+{
+    enum { LOWEST_BAND = 32, UNPACKING = 4 }; /* in rows */
+    uint64_t least = UINT64_MAX;
+    uint32_t best = 1;
+    for (uint32_t bands = 1; bands <= rows / LOWEST_BAND; bands++) {
+        uint64_t time = DIV_UP((uint64_t)strips * bands, threads) * (DIV_UP(rows, bands) + UNPACKING);
+        best = time < least ? bands : best;
+        least = MIN(least, time);
+    }
+    return best;
+}
+
 static uint32_t count_tasks(const struct chain *chain)
 {
     const struct stage *first = chain->first;
     if (first->rows->count == 0 || chain->split == BY_ROW)
         return first->rows->count;
-    return chain->split == BY_STRIP ? chain->strips : first->work->count_tasks(first);
+    return chain->split == BY_STRIP ? chain->strips * chain->bands : first->work->count_tasks(first);
 }
 
 static struct phase phase_of(const struct chain *chain)
@@ -138,7 +155,7 @@ static struct phase phase_of(const struct chain *chain)
     struct phase phase = {first->program->log ? run_logged_chain : run_chain, chain, .n_tasks = count_tasks(chain)};
     if (chain->split == BY_STRIP && panels_strips(first->op->weight) == chain->strips) {
         phase.stream = first->weights;
-        phase.task_bytes = panels_strip_bytes(first->op->weight);
+        phase.task_bytes = panels_strip_bytes(first->op->weight) / chain->bands;
     }
     return phase;
 }
@@ -163,8 +180,11 @@ void program_step(struct program *program, struct pool *pool, const struct step 
     program->n_bundles = bundle_rows(step, BUNDLE_ROWS, program->bundles);
     program->n_runs = bundle_rows(step, step->n_rows, program->runs);
     program->logits = step->logits;
-    for (uint32_t i = 0; i < program->n_chains; i++)
-        program->phases[i] = phase_of(&program->chains[i]);
+    for (uint32_t i = 0; i < program->n_chains; i++) {
+        struct chain *chain = &program->chains[i];
+        chain->bands = best_bands(chain->strips, chain->first->rows->count, pool_threads(pool));
+        program->phases[i] = phase_of(chain);
+    }
     pool_run(pool, program->phases, program->n_chains);
 }
 

@@ -5,7 +5,7 @@
 #include "cpu/pool.h"
 #include "cpu/states.h"
 
-/* Adjacent rows of one sequence, which go through the cache or a state together. */
+/* Adjacent rows that go together: through a strip, or if they are of one sequence, through the cache or a state. */
 struct bundle {
     uint32_t first, count;
 };
@@ -38,7 +38,7 @@ struct stage;
 /* One kind of work. It has one of the first four, which says how it is split. */
 struct work {
     void (*on_row)(const struct stage *stage, uint32_t row);
-    void (*on_strip)(const struct stage *stage, uint32_t strip); /* of every row, whose input it reads whole */
+    void (*on_strip)(const struct stage *stage, struct bundle rows, uint32_t strip); /* it reads their inputs whole */
     void (*on_columns)(const struct stage *stage, uint32_t row, uint32_t first, uint32_t count); /* either way */
     void (*on_task)(const struct stage *stage, uint32_t task);
     uint32_t (*count_tasks)(const struct stage *stage); /* for on_task */
@@ -58,6 +58,7 @@ struct chain {
     const struct stage *first, *end;
     enum split { BY_ROW, BY_STRIP, BY_TASK } split;
     uint32_t strips; /* of its widest stage */
+    uint32_t bands;  /* into which this step's rows are divided, each being a task for each strip */
 };
 
 struct program {

@@ -130,5 +130,19 @@ static void ref_close(struct device *device)
     free(device);
 }
 
+static ingot_status ref_bandwidth(struct device *device, double *bytes_per_second, ingot_error *err)
+{
+    (void)device;
+    return cpu_measure_bandwidth(1, bytes_per_second, err);
+}
+
 const struct backend ref_backend = {
-    "ref", ref_open, ref_load, ref_step, ref_write_block, ref_close, .profile = ref_profile};
+    "ref",
+    ref_open,
+    ref_load,
+    ref_step,
+    ref_write_block,
+    ref_close,
+    .profile = ref_profile,
+    .measure_bandwidth = ref_bandwidth,
+};

@@ -57,17 +57,29 @@ static void prepare_experts(struct writer *writer, const struct op *op)
     writer->gathered = op;
 }
 
-static void prepare(struct writer *writer, const struct op *op)
+/* For all the matmuls that read it before it changes, so that those of different types can still share a chain. */
+static void prepare_input(struct writer *writer, const struct op *first, const struct op *end)
+{
+    const int buffer = first->in[0];
+    for (const struct op *op = first; op < end && (op == first || op[-1].out != buffer); op++) {
+        if (op->kind != OP_MATMUL || op->in[0] != buffer)
+            continue;
+        enum input_form form = input_form_for(writer->program->kernels, op->weight);
+        if (form != INPUT_FLOATS && buffer != writer->prepared[form]) {
+            add_stage(writer, &prepare_work, op, buffer);
+            writer->prepared[form] = buffer;
+        }
+    }
+}
+
+static void prepare(struct writer *writer, const struct op *op, const struct op *end)
 {
     if (op->kind == OP_ROPE && op->rope != writer->turned) {
         add_stage(writer, &turns_work, op, NO_BUFFER);
         writer->turned = op->rope;
     }
-    enum input_form form = op->kind == OP_MATMUL ? input_form_for(writer->program->kernels, op->weight) : INPUT_FLOATS;
-    if (form != INPUT_FLOATS && op->in[0] != writer->prepared[form]) {
-        add_stage(writer, &prepare_work, op, op->in[0]);
-        writer->prepared[form] = op->in[0];
-    }
+    if (op->kind == OP_MATMUL)
+        prepare_input(writer, op, end);
     if (op_uses_experts(op))
         prepare_experts(writer, op);
 }
@@ -85,13 +97,16 @@ static void forget_buffer(struct writer *writer, int buffer)
 
 static struct writer new_writer(struct program *program, const struct row_set *rows)
 {
-    return (struct writer){program, rows, .prepared = {NO_BUFFER, NO_BUFFER, NO_BUFFER}, .grouped = NO_BUFFER};
+    struct writer writer = {program, rows, .grouped = NO_BUFFER};
+    for (enum input_form form = 0; form < INPUT_FORM_COUNT; form++)
+        writer.prepared[form] = NO_BUFFER;
+    return writer;
 }
 
 static void add_ops(struct writer *writer, const struct plan *plan, uint32_t first, uint32_t end)
 {
     for (const struct op *op = plan->ops + first; op < plan->ops + end; op++) {
-        prepare(writer, op);
+        prepare(writer, op, plan->ops + end);
         add_stage(writer, work_of(plan, op), op, op->out);
         if (op->kind == OP_FROM_EXPERTS)
             add_stage(writer, &mix_work, op, op->out);

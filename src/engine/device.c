@@ -15,10 +15,16 @@ static const struct device_kind {
     const struct backend *backend;
     bool is_numbered; /* its name may go on with a colon and a number, as in "cuda:1" */
 } kinds[] = {
-    {"cpu", &cpu_backend, false}, /* first, as the choice of "auto": no other has run on its real hardware */
-    {"ref", &ref_backend, false},     {"tt", &tt_backend, true}, /* a card */
-    {"sim", &sim_backend, false},     {"sim:p150", &sim_backend, false}, {"sim:p100", &sim_backend, false},
-    {"ttsim", &ttsim_backend, false}, {"cuda", &cuda_backend, true},
+    /* clang-format off */
+    {"cpu",      &cpu_backend,   false}, /* first, as the choice of "auto": no other has run on its real hardware */
+    {"ref",      &ref_backend,   false},
+    {"tt",       &tt_backend,    true},  /* a card */
+    {"sim",      &sim_backend,   false},
+    {"sim:p150", &sim_backend,   false},
+    {"sim:p100", &sim_backend,   false},
+    {"ttsim",    &ttsim_backend, false},
+    {"cuda",     &cuda_backend,  true},
+    /* clang-format on */
 };
 
 static bool is_auto(const char *name)

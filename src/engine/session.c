@@ -7,7 +7,6 @@
 
 #include "base/clock.h"
 #include "base/error.h"
-#include "cpu/cpu.h"
 #include "engine/device.h"
 
 static ingot_status reserve_sequences(ingot_session *session, uint32_t count, ingot_error *err)
@@ -49,7 +48,6 @@ static ingot_status start(ingot_session *session, const ingot_session_options *o
     struct device *device;
     TRY(device_open(&options->device, &device, err));
     session->device = device;
-    session->threads = options->device.threads;
     session->info.device = device_describe(device);
     ingot_model_info loaded = session->model->info;
     struct footprint footprint = {loaded.weight_bytes, loaded.cache_bytes_per_token};
@@ -127,7 +125,7 @@ ingot_status ingot_session_bandwidth(const ingot_session *session, double *bytes
     if (device->backend->measure_bandwidth)
         return device->backend->measure_bandwidth(device, bytes_per_second, err);
     *bytes_per_second = device->info.bandwidth;
-    return *bytes_per_second > 0 ? INGOT_OK : cpu_measure_bandwidth(session->threads, bytes_per_second, err);
+    return INGOT_OK;
 }
 
 ingot_device_time ingot_session_time(const ingot_session *session)

@@ -23,7 +23,6 @@ struct ingot_session {
     const ingot_model *model;
     struct device *device;
     ingot_session_info info;
-    uint32_t threads; /* as asked for */
     struct capacity capacity;
     struct block_pool pool, slots;
     struct slot_quota quota;

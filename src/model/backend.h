@@ -121,7 +121,7 @@ struct backend {
     /* A step that afterwards reports its spans, in any order. */
     ingot_status (*profile)(struct device *device, const struct step *step, span_handler *handle, void *context,
                             ingot_error *err);
-    /* For one whose memory is not the host's, and whose info gives no bandwidth. */
+    /* For one whose info gives no bandwidth. */
     ingot_status (*measure_bandwidth)(struct device *device, double *bytes_per_second, ingot_error *err);
     /* For a device whose info says `modelled`. */
     struct modelled_time (*modelled_time)(struct device *device);

@@ -7,7 +7,7 @@ target_link_libraries(op_harness PUBLIC PkgConfig::CMOCKA m)
 # test_ops BACKEND [PATTERN]
 add_executable(test_ops main.c cases.c row_ops.c attention.c recurrent.c layer.c)
 target_link_libraries(test_ops PRIVATE op_harness ingot_objects)
-foreach(backend ref cpu:avx512-bf16 cpu:avx512 cpu:avx-vnni cpu:avx2 cpu:neon cpu:portable sim ttsim)
+foreach(backend ref cpu:zen cpu:avx512-bf16 cpu:avx512 cpu:avx-vnni cpu:avx2 cpu:neon cpu:portable sim ttsim)
     string(REPLACE ":" "_" name ops_${backend})
     add_test(NAME ${name} COMMAND test_ops ${backend})
     set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)

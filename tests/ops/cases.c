@@ -187,6 +187,7 @@ const struct op_case op_cases[] = {
     {"experts_q4_0",     run_experts, BYTE_INPUTS, .type = WEIGHT_Q4_0, EXPERTS(8, 2, true),  SHAPE(128, 160), .adds = true},
     {"experts_q4_k",     run_experts, BYTE_INPUTS, .type = WEIGHT_Q4_K, EXPERTS(6, 2, true),  SHAPE(256, 256), .most_rows = 32, .adds = true},
     {"experts_q6_k",     run_experts, BYTE_INPUTS, .type = WEIGHT_Q6_K, EXPERTS(4, 2, false), SHAPE(256, 256), .most_rows = 9},
+    {"experts_busy",     run_experts, BYTE_INPUTS, .host_only = true, .alone = true, .type = WEIGHT_Q4_0, EXPERTS(2, 2, true), SHAPE(256, 256), .most_rows = 301},
     {"experts_odd",      run_experts, .host_only = true, .type = WEIGHT_F32, EXPERTS(7, 3, false), SHAPE(75, 45)},
 
     {"add",           run_add,    .width = 77},

@@ -38,7 +38,8 @@ static struct trial *trial;
 static void run_case(void **state)
 {
     const struct op_case *c = *state;
-    bool rounds = c->bf16_inputs && subject->backend == &cpu_backend && kernels_for(options.variant)->multiplies_bf16;
+    bool rounds =
+        c->bf16_inputs && subject->backend == &cpu_backend && kernels_for(options.variant)->prepare[INPUT_BF16];
     trial = trial_create(subject->backend, options, rounds ? bf16_dot_tolerance : subject->tolerances[c->rounding]);
     if (subject->leeway)
         trial->leeway = *subject->leeway;

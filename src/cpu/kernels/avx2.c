@@ -1,6 +1,6 @@
 /* AVX2, whose products of bytes come in pairs that saturate at 16 bits. */
-enum { DOT_KEEPS_BIAS = 0, DOT_IN_PAIRS = 1 };
-#define WIDEN_PAIRS(pairs) (ints) _mm256_madd_epi16((__m256i)(pairs), _mm256_set1_epi16(1))
+enum { DOT_KEEPS_BIAS = 0, DOT_IN_HALVES = 1 };
+#define ADD_HALVES(sums) (ints) _mm256_madd_epi16((__m256i)(sums), _mm256_set1_epi16(1))
 
 #include "cpu/kernels/avx2.h"
 
@@ -13,9 +13,9 @@ INLINE ints dot(enum levels levels, ints sum, words weights, const int8_t *codes
         inputs = _mm256_sign_epi8(inputs, unbiased);
     }
     __m256i pairs = _mm256_maddubs_epi16(magnitudes, inputs);
-    __m256i total = levels == LEVELS_TINY ? _mm256_add_epi16((__m256i)sum, pairs) : (__m256i)(sum + WIDEN_PAIRS(pairs));
+    __m256i total = levels == LEVELS_TINY ? _mm256_add_epi16((__m256i)sum, pairs) : (__m256i)(sum + ADD_HALVES(pairs));
     __asm__("" : "+x"(total)); /* or GCC puts the additions off, and spills every product */
     return (ints)total;
 }
 
-const struct kernels avx2_kernels = KERNEL_TABLE("AVX2", false, multiply);
+const struct kernels avx2_kernels = KERNEL_TABLE("AVX2", multiply, TAKES_BLOCKS);

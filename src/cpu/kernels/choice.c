@@ -6,7 +6,7 @@
 #if defined(__x86_64__)
 #include <cpuid.h>
 
-extern const struct kernels avx512_bf16_kernels, avx512_kernels, avx_vnni_kernels, avx2_kernels;
+extern const struct kernels zen_kernels, avx512_bf16_kernels, avx512_kernels, avx_vnni_kernels, avx2_kernels;
 
 /* F16C is older than AVX2, and every processor with these two has it. */
 static bool has_avx2(void)
@@ -32,6 +32,12 @@ static bool has_avx512_bf16(void)
     return has_avx512() && __builtin_cpu_supports("avx512bf16");
 }
 
+/* Its vector adders have ports of their own. Intel's share the multipliers' two, so pairs would only cost there. */
+static bool is_zen(void)
+{
+    return has_avx512_bf16() && __builtin_cpu_is("amd");
+}
+
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 
@@ -51,9 +57,8 @@ static const struct instruction_set {
     bool (*is_present)(void); /* NULL if it always is */
 } sets[] = {
 #if defined(__x86_64__)
-    {"avx512-bf16", &avx512_bf16_kernels, has_avx512_bf16},
-    {"avx512", &avx512_kernels, has_avx512},
-    {"avx-vnni", &avx_vnni_kernels, has_avx_vnni},
+    {"zen", &zen_kernels, is_zen},           {"avx512-bf16", &avx512_bf16_kernels, has_avx512_bf16},
+    {"avx512", &avx512_kernels, has_avx512}, {"avx-vnni", &avx_vnni_kernels, has_avx_vnni},
     {"avx2", &avx2_kernels, has_avx2},
 #elif defined(__aarch64__)
     {"neon", &neon_kernels, has_dot_products},

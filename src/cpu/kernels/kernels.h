@@ -9,17 +9,39 @@ enum { MAX_HEAD_SIZE = 512, MAX_TAPS = 16 };
 enum input_form {
     INPUT_FLOATS,
     INPUT_BLOCKS, /* for quantised weights */
+    INPUT_PAIRS,  /* the same for those that can_pair, where that is quicker; no code is above MOST_PAIRED_CODE */
     INPUT_BF16,   /* for BF16 weights, where the processor multiplies those; zeros fill the last STRIP */
     INPUT_FORM_COUNT,
 };
+
+/* A code and a level of 4 bits must fit a byte together. See body/pairs.h. */
+enum { MOST_PAIRED_CODE = INT8_MAX - 15, PAIRED_BIAS = 8 };
+
+FOR_ONE_TYPE bool can_pair(enum weight_type type)
+{
+    const struct coding *coding = &codings[type];
+    return coding->codes.bits == 4 && !coding->levels && coding->run == QUANT_BLOCK &&
+           (coding->bias == 0 || coding->bias == PAIRED_BIAS);
+}
 
 /* 32 inputs of a quantised matmul: input[i] is about scale * codes[i], and no code is -128. */
 struct input_block {
     int8_t codes[QUANT_BLOCK];
     float scale;
-    /* -Q8_0_BIAS times the sum of the codes, and of the first 16: it takes the weights' bias out of a dot product. */
-    int32_t correction, first_half_correction;
+    int32_t correction; /* -Q8_0_BIAS times the sum of the codes: it takes the weights' bias out of a dot product */
+    union {
+        int32_t half_corrections[2]; /* the same, for each 16 */
+        float pair_excess[2]; /* in INPUT_PAIRS: what a sum of pairs has too much, without and with PAIRED_BIAS */
+    };
 };
+
+/* Of that many inputs, which for blocks are whole ones. */
+static inline size_t input_bytes(enum input_form form, size_t count)
+{
+    if (form == INPUT_BLOCKS || form == INPUT_PAIRS)
+        return count / QUANT_BLOCK * sizeof(struct input_block);
+    return ROUND_UP(count, STRIP) * (form == INPUT_BF16 ? sizeof(uint16_t) : sizeof(float));
+}
 
 /* out[row][0..STRIP) = inputs[row] times a strip. */
 struct product {
@@ -29,7 +51,7 @@ struct product {
     const void *strip, *inputs;
     float *out;
     size_t input_stride, out_stride; /* in bytes */
-    bool adds;                       /* to what `out` holds */
+    bool adds;                       /* for floats: to what `out` holds */
     const void *ahead;               /* for floats: what to fetch meanwhile, if not what follows the strip */
 };
 
@@ -72,8 +94,8 @@ struct delta_step {
  * may be given one head of a row, do not. */
 struct kernels {
     const char *name;
-    bool multiplies_bf16;
     void (*multiply)(const struct product *product);
+    /* NULL for floats, and for a form that `multiply` does not take. */
     void (*prepare[INPUT_FORM_COUNT])(const float *values, void *inputs, uint32_t count);
     /* `slot` is a position within the block. */
     void (*store_position)(struct kv_block block, uint32_t slot, const float *key, const float *value);

@@ -2,7 +2,7 @@
 #include <arm_neon.h>
 
 enum { LANES = 4, FLOAT_ROWS = 5, FLOAT_VECTORS = 4, QUANT_ROWS = 3, QUANT_VECTORS = 4 };
-enum { DOT_KEEPS_BIAS = 0, DOT_IN_PAIRS = 0 };
+enum { DOT_KEEPS_BIAS = 0, DOT_IN_HALVES = 0 };
 
 #include "cpu/kernels/body/table.h"
 
@@ -48,4 +48,4 @@ INLINE words look_up(const int8_t table[16], words indices)
     return (words)vqtbl1q_s8(vld1q_s8(table), (uint8x16_t)indices);
 }
 
-const struct kernels neon_kernels = KERNEL_TABLE("NEON with dot products", false, multiply);
+const struct kernels neon_kernels = KERNEL_TABLE("NEON with dot products", multiply, TAKES_BLOCKS);

@@ -1,6 +1,6 @@
 /* Any little-endian processor: the compiler's own vectors, which become SSE2, NEON or scalar code. */
 enum { LANES = 4, FLOAT_ROWS = 3, FLOAT_VECTORS = 4, QUANT_ROWS = 3, QUANT_VECTORS = 2 };
-enum { DOT_KEEPS_BIAS = 1, DOT_IN_PAIRS = 0 };
+enum { DOT_KEEPS_BIAS = 1, DOT_IN_HALVES = 0 };
 
 #include "cpu/kernels/body/table.h"
 
@@ -37,7 +37,7 @@ INLINE ints dot(enum levels levels, ints sum, words weights, const int8_t *codes
     unsigned_pairs both = (unsigned_pairs)splat_word(codes, word);
     words even = (words)((pairs)(weights & 0x00ff00ff) * ((pairs)(both << 8) >> 8));
     words odd = (words)((pairs)((unsigned_pairs)weights >> 8) * ((pairs)both >> 8));
-    return sum + WIDEN_PAIRS(even) + WIDEN_PAIRS(odd);
+    return sum + ADD_HALVES(even) + ADD_HALVES(odd);
 }
 
 /* Not inlined: sixteen loads at each place in an unrolled tile would take minutes to compile. */
@@ -54,4 +54,4 @@ INLINE words look_up(const int8_t table[16], words indices)
     return look_up_bytes(table, indices);
 }
 
-const struct kernels portable_kernels = KERNEL_TABLE("portable kernels", false, multiply);
+const struct kernels portable_kernels = KERNEL_TABLE("portable kernels", multiply, TAKES_BLOCKS);

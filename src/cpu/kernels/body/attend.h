@@ -32,9 +32,11 @@ static void raise_max(struct attended *attended, uint32_t head_size, float max)
     attended->max = max;
 }
 
-/* Turns a block's scores into weights relative to the maximum so far. */
+/* Turns a block's scores into weights relative to the maximum so far. That may lag, since fp32 has room for weights
+ * above 1, and a branch at each new maximum could not be predicted. */
 INLINE void weigh_scores(struct query *query, uint32_t head_size, uint32_t live)
 {
+    const float lag = 4;
     for (uint32_t i = live; i < BLOCK_POSITIONS; i++)
         query->scores[i] = -INFINITY; /* before the maximum, since stale keys may score anything */
     floats largest = load(query->scores), sum = splat(0);
@@ -42,7 +44,7 @@ INLINE void weigh_scores(struct query *query, uint32_t head_size, uint32_t live)
     for (int i = LANES; i < BLOCK_POSITIONS; i += LANES)
         largest = larger(largest, load(query->scores + i));
     float max = largest_lane(largest);
-    if (max > query->so_far.max)
+    if (max > query->so_far.max + lag)
         raise_max(&query->so_far, head_size, max);
     UNROLLED
     for (int i = 0; i < BLOCK_POSITIONS; i += LANES) {

@@ -8,6 +8,8 @@ enum {
     NEAR_BYTES = 8192,  /* how far a lone tile fetches ahead of itself */
     WIDENING_ROWS = 24, /* from which it pays; so many make only the two tallest tiles */
     WIDENED_DEPTH = 2 * K_BLOCK,
+    FEW_ROWS = 12,
+    PART_BYTES = 18 << 10, /* a part and the next fit the nearest cache */
 };
 
 INLINE int tallest_tile(enum weight_type type)
@@ -18,7 +20,7 @@ INLINE int tallest_tile(enum weight_type type)
 /* One row has registers to spare, and needs several sums in flight to hide their latency. */
 INLINE int tile_vectors(enum weight_type type, int rows)
 {
-    const int width = has_blocks(type) ? PANEL : STRIP;
+    const int width = (int)panel_width(type);
     return rows == 1 ? MIN(width / LANES, MOST_VECTORS) : has_blocks(type) ? QUANT_VECTORS : FLOAT_VECTORS;
 }
 
@@ -54,32 +56,31 @@ INLINE void multiply_at_height(const struct product *product, struct tile tile, 
     }
 }
 
-INLINE uint32_t panel_width(enum weight_type type)
-{
-    return has_blocks(type) ? PANEL : STRIP;
-}
-
 INLINE size_t panel_bytes(enum weight_type type, size_t depth)
 {
     return has_blocks(type) ? depth / codings[type].values * PANEL * panel_block_bytes(type)
                             : depth * STRIP * float_bytes(type);
 }
 
-/* The tiles are as alike in height as can be, since a low one is slow. Between them they fetch a panel's bytes from
- * `ahead`; if that is NULL, the next panel, or just beyond itself for a lone tile. */
-INLINE void multiply_panel(const struct product *product, struct tile tile, const uint8_t *panel, const uint8_t *ahead)
+INLINE const uint8_t *panel_at(const struct product *product, enum weight_type type, uint32_t first_output)
+{
+    return (const uint8_t *)product->strip + first_output / PANEL * panel_bytes(type, product->depth);
+}
+
+/* The tiles are as alike in height as can be, since a low one is slow. Between them they fetch as many bytes as they
+ * read: from `ahead`, or for a lone tile from `near`. */
+INLINE void multiply_part(const struct product *product, struct tile tile, const uint8_t *ahead, const uint8_t *near)
 {
     _Static_assert(QUANT_ROWS > 2 && FLOAT_ROWS > 2, "no tile of one row stands among others, which are narrower");
     const uint32_t rows = product->n_rows, heights = DIV_UP(rows, tallest_tile(tile.type));
     const uint32_t first = tile.first_output, width = panel_width(tile.type),
                    tile_width = LANES * tile_vectors(tile.type, (int)rows);
-    const uint32_t tiles = heights * (width / tile_width);
+    const uint32_t tiles = heights * (width / tile_width), low = rows / heights, n_tall = rows % heights;
     size_t bytes_left = has_blocks(tile.type) ? block_turn_bytes(tile.type) : FLOAT_TURN_BYTES;
     const size_t share = ROUND_UP(DIV_UP(bytes_left, tiles), CACHE_LINE);
-    struct fetch fetch = {.next = ahead ? ahead
-                                        : panel + (tiles > 1 ? panel_bytes(tile.type, product->depth) : NEAR_BYTES)};
-    for (uint32_t left = heights; left > 0; left--) {
-        uint32_t height = DIV_UP(rows - tile.first_row, left);
+    struct fetch fetch = {.next = tiles > 1 ? ahead : near};
+    for (uint32_t i = 0; i < heights; i++) {
+        const uint32_t height = low + (i < n_tall);
         for (tile.first_output = first; tile.first_output < first + width; tile.first_output += tile_width) {
             fetch.bytes = MIN(share, bytes_left);
             bytes_left -= fetch.bytes;
@@ -89,31 +90,44 @@ INLINE void multiply_panel(const struct product *product, struct tile tile, cons
     }
 }
 
-INLINE void multiply_widened(const struct product *product, struct tile tile, const uint8_t *panel)
+/* A few tiles are bound by memory, and must find their weights in the nearest cache or they hold up the fetching. */
+INLINE uint32_t part_depth(const struct product *product, struct tile tile)
+{
+    const uint32_t unit = has_blocks(tile.type) ? codings[tile.type].values : STRIP;
+    if (tile.is_widened)
+        return WIDENED_DEPTH;
+    if (product->n_rows <= (uint32_t)tallest_tile(tile.type) || product->n_rows > FEW_ROWS)
+        return product->depth;
+    return PART_BYTES / panel_bytes(tile.type, unit) * unit;
+}
+
+/* Each part of the depth goes on from the sums of the one before, so the bits do not depend on the parts. */
+INLINE void multiply_panel(const struct product *product, struct tile tile, const uint8_t *panel)
 {
     struct widened widened[WIDENED_DEPTH / QUANT_BLOCK];
     struct product part = *product;
-    part.strip = widened;
-    tile.is_widened = true;
+    const uint32_t most = part_depth(product, tile);
+    const uint8_t *ahead = product->ahead ? product->ahead : panel + panel_bytes(tile.type, most);
+    const uint8_t *near = product->ahead ? product->ahead : panel + NEAR_BYTES;
     for (uint32_t done = 0; done < product->depth; done += part.depth, part.adds = true) {
-        part.depth = MIN(product->depth - done, WIDENED_DEPTH);
-        part.inputs = (const struct input_block *)product->inputs + done / QUANT_BLOCK;
-        for (uint32_t i = 0; i < part.depth; i += codings[tile.type].values)
+        const size_t offset = panel_bytes(tile.type, done);
+        part.depth = MIN(product->depth - done, most);
+        part.inputs = (const uint8_t *)product->inputs + input_bytes(tile.form, done);
+        part.strip = tile.is_widened ? (const void *)widened : panel + offset;
+        for (uint32_t i = 0; tile.is_widened && i < part.depth; i += codings[tile.type].values)
             widen_block(tile.type, panel + panel_bytes(tile.type, done + i), widened + i / QUANT_BLOCK);
-        multiply_panel(&part, tile, panel + panel_bytes(tile.type, done), NULL);
+        multiply_part(&part, tile, ahead + offset, near + offset);
     }
 }
 
 INLINE void multiply_as(const struct product *product, enum weight_type type, enum input_form form)
 {
-    for (struct tile tile = {.type = type, .form = form}; tile.first_output < STRIP;
-         tile.first_output += panel_width(type)) {
-        const uint8_t *panel =
-            (const uint8_t *)product->strip + tile.first_output / PANEL * panel_bytes(type, product->depth);
+    for (uint32_t first = 0; first < STRIP; first += panel_width(type)) {
+        const uint8_t *panel = panel_at(product, type, first);
         if (has_blocks(type) && gains_by_widening(type) && product->n_rows >= WIDENING_ROWS)
-            multiply_widened(product, tile, panel);
+            multiply_panel(product, (struct tile){type, form, .is_widened = true, .first_output = first}, panel);
         else
-            multiply_panel(product, tile, panel, has_blocks(type) ? NULL : product->ahead);
+            multiply_panel(product, (struct tile){type, form, .first_output = first}, panel);
     }
 }
 

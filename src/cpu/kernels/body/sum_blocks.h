@@ -29,20 +29,23 @@ INLINE floats factor_at(struct tile tile, const struct sub_block *at, int vector
     return (is_offset ? factors->offsets : factors->steps)[at->b * runs_in_sub_block(tile.type) + run];
 }
 
-/* Of a panel, in each turn of the loop. Rounding up fetches a little twice, but never falls behind. */
+/* Of a panel, in each turn of the loop. */
 INLINE size_t block_turn_bytes(enum weight_type type)
 {
-    return ROUND_UP(PANEL * panel_block_bytes(type) / sub_blocks_of(type), CACHE_LINE);
+    return PANEL * panel_block_bytes(type) / sub_blocks_of(type) / CACHE_LINE * CACHE_LINE;
+}
+
+/* The first tile takes the lines that a block's turns leave over. */
+INLINE void fetch_rest_of_block(struct tile tile, struct fetch *fetch)
+{
+    if (tile.first_row == 0 && tile.first_output % PANEL == 0)
+        fetch_constant(fetch,
+                       PANEL * panel_block_bytes(tile.type) - sub_blocks_of(tile.type) * block_turn_bytes(tile.type));
 }
 
 INLINE ints correction_of_run(enum weight_type type, const struct input_block *input, int run)
 {
-    ints whole = splat_word(&input->correction, 0), first = splat_word(&input->first_half_correction, 0);
-    if (codings[type].run == QUANT_BLOCK)
-        return whole;
-    if (run == 0)
-        return first;
-    return whole - first;
+    return splat_word(codings[type].run == QUANT_BLOCK ? &input->correction : &input->half_corrections[run], 0);
 }
 
 /* What takes the levels' bias out of a run's dot product. */
@@ -53,14 +56,24 @@ INLINE ints unbias(enum weight_type type, const struct input_block *input, int r
     return correction_of_run(type, input, run) >> __builtin_ctz(Q8_0_BIAS / bias_left(type));
 }
 
+/* All the rounding of a quantised matmul's sums is here. */
+INLINE floats add_run(enum weight_type type, floats sum, floats dots, floats step, floats offset,
+                      const struct input_block *input, int run)
+{
+    floats part = dots * step;
+    if (codings[type].has_minimums) /* a minimum is in every weight, so it meets the sum of the inputs */
+        part = multiply_add(offset, __builtin_convertvector(correction_of_run(type, input, run), floats), part);
+    return multiply_add(part, splat(input->scale), sum);
+}
+
 INLINE void sum_run(struct tile tile, const struct sub_block *at, int run, tile_sums sums)
 {
     const int run_words = codings[tile.type].run / WORD_CODES;
-    const bool in_pairs = DOT_IN_PAIRS && levels_of(tile.type) == LEVELS_TINY;
+    const bool in_halves = DOT_IN_HALVES && levels_of(tile.type) == LEVELS_TINY;
     ints dots[MOST_ROWS][MOST_VECTORS];
     FOR_EACH_ROW (r, tile)
         FOR_EACH_VECTOR (v, tile)
-            dots[r][v] = unbias(tile.type, at->inputs[r], run) * !in_pairs;
+            dots[r][v] = unbias(tile.type, at->inputs[r], run) * !in_halves;
     UNROLLED
     for (int word = run * run_words; word < (run + 1) * run_words; word++) {
         words weights[MOST_VECTORS];
@@ -75,23 +88,19 @@ INLINE void sum_run(struct tile tile, const struct sub_block *at, int run, tile_
         steps[v] = factor_at(tile, at, v, run, false);
         offsets[v] = factor_at(tile, at, v, run, codings[tile.type].has_minimums);
     }
-    FOR_EACH_ROW (r, tile) {
-        floats correction = __builtin_convertvector(correction_of_run(tile.type, at->inputs[r], run), floats);
+    FOR_EACH_ROW (r, tile)
         FOR_EACH_VECTOR (v, tile) {
-            if (in_pairs)
-                dots[r][v] = WIDEN_PAIRS(dots[r][v]) + unbias(tile.type, at->inputs[r], run);
-            floats part = __builtin_convertvector(dots[r][v], floats) * steps[v];
-            if (codings[tile.type].has_minimums) /* a minimum is in every weight, so it meets the sum of the inputs */
-                part = multiply_add(offsets[v], correction, part);
-            sums[r][v] = multiply_add(part, splat(at->inputs[r]->scale), sums[r][v]);
+            if (in_halves)
+                dots[r][v] = ADD_HALVES(dots[r][v]) + unbias(tile.type, at->inputs[r], run);
+            floats exact = __builtin_convertvector(dots[r][v], floats);
+            sums[r][v] = add_run(tile.type, sums[r][v], exact, steps[v], offsets[v], at->inputs[r], run);
         }
-    }
 }
 
 INLINE void sum_sub_block(const struct product *product, struct tile tile, struct sub_block *at, size_t index,
                           struct fetch *fetch, tile_sums sums)
 {
-    fetch_on(fetch, block_turn_bytes(tile.type));
+    fetch_on(tile, fetch, block_turn_bytes(tile.type));
     FOR_EACH_ROW (r, tile)
         at->inputs[r] = (const struct input_block *)tile_inputs(product, tile, r) + index;
     UNROLLED
@@ -103,6 +112,8 @@ INLINE void sum_widened(const struct product *product, struct tile tile, struct 
 {
     for (size_t index = 0; index < product->depth / QUANT_BLOCK; index++) {
         struct sub_block at = {.widened = (const struct widened *)product->strip + index};
+        if (index % sub_blocks_of(tile.type) == 0)
+            fetch_rest_of_block(tile, fetch);
         sum_sub_block(product, tile, &at, index, fetch, sums);
     }
 }
@@ -111,10 +122,11 @@ INLINE void sum_blocks(const struct product *product, struct tile tile, struct f
 {
     const size_t blocks = product->depth / codings[tile.type].values,
                  block_bytes = PANEL * panel_block_bytes(tile.type);
-    const uint8_t *panel = (const uint8_t *)product->strip + tile.first_output / PANEL * blocks * block_bytes;
+    const uint8_t *panel = product->strip;
     for (size_t block = 0; block < blocks; block++) {
         struct factors factors[MOST_VECTORS];
         struct sub_block at = {.factors = factors};
+        fetch_rest_of_block(tile, fetch);
         FOR_EACH_VECTOR (v, tile) {
             at.weights[v] = (struct lanes){panel + block * block_bytes, tile.first_output % PANEL + v * LANES};
             unpack_factors(tile.type, at.weights[v], &factors[v]);

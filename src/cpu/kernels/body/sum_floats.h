@@ -51,7 +51,7 @@ INLINE void sum_floats(const struct product *product, struct tile tile, struct f
     const size_t turn = FLOAT_TURN_BYTES / STRIP / float_bytes(tile.type);
     size_t depth = 0;
     for (; depth + turn <= product->depth; depth += turn) {
-        fetch_on(fetch, FLOAT_TURN_BYTES);
+        fetch_on(tile, fetch, FLOAT_TURN_BYTES);
         UNROLLED
         for (size_t i = 0; i < turn; i++)
             sum_depth(product, tile, depth + i, i % 2, sums);

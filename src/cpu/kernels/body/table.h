@@ -9,10 +9,12 @@
 #include "cpu/kernels/body/recurrent.h"
 #include "cpu/kernels/body/rows.h"
 
-/* `multiplies_bf16` says whether `multiply` takes INPUT_BF16. */
-#define KERNEL_TABLE(name, multiplies_bf16, multiply)                                                               \
-    {                                                                                                               \
-        name, multiplies_bf16, multiply, {[INPUT_BLOCKS] = quantise, [INPUT_BF16] = round_to_bf16}, store_position, \
-            attend, rope, rms_norm, add, swiglu, gate, scale_row, add_scaled, convolve, delta_rule, largest_logit,  \
-            weigh_logits, read_memory, spin                                                                         \
+/* After `multiply` come the entries of `prepare`. */
+#define KERNEL_TABLE(name, multiply, ...)                                                                    \
+    {                                                                                                        \
+        name, multiply, {__VA_ARGS__}, store_position, attend, rope, rms_norm, add, swiglu, gate, scale_row, \
+            add_scaled, convolve, delta_rule, largest_logit, weigh_logits, read_memory, spin                 \
     }
+#define TAKES_BLOCKS [INPUT_BLOCKS] = quantise
+#define TAKES_PAIRS [INPUT_PAIRS] = quantise_for_pairs
+#define TAKES_BF16 [INPUT_BF16] = round_to_bf16

@@ -10,12 +10,17 @@ enum { MOST_ROWS = 6, MOST_VECTORS = 8 };
 struct tile {
     enum weight_type type;
     enum input_form form;
-    bool is_widened; /* the product's strip is then a panel's widened sub-blocks */
+    bool is_widened; /* a tile's `strip` is part of one panel, or with this its widened sub-blocks */
     int rows, vectors;
     uint32_t first_row, first_output;
 };
 
 typedef floats tile_sums[MOST_ROWS][MOST_VECTORS];
+
+INLINE uint32_t panel_width(enum weight_type type)
+{
+    return has_blocks(type) ? PANEL : STRIP;
+}
 
 /* Tiles take turns to fetch what comes after their weights, so that memory is as busy in the last as in the first. */
 struct fetch {
@@ -23,17 +28,25 @@ struct fetch {
     size_t bytes; /* at each turn of this tile's loop, in whole lines */
 };
 
-/* A tile that has `all` the bytes of a turn to itself needs no loop. */
-INLINE void fetch_on(struct fetch *fetch, size_t all)
+INLINE void fetch_constant(struct fetch *fetch, size_t bytes)
 {
-    if (fetch->bytes == all) {
-        UNROLLED
-        for (size_t line = 0; line < all; line += CACHE_LINE)
-            __builtin_prefetch(fetch->next + line);
-    } else {
-        for (size_t line = 0; line < fetch->bytes; line += CACHE_LINE)
-            __builtin_prefetch(fetch->next + line);
+    UNROLLED
+    for (size_t line = 0; line < bytes; line += CACHE_LINE)
+        __builtin_prefetch(fetch->next + line);
+    fetch->next += bytes;
+}
+
+/* A tile that has `all` the bytes of a turn to itself needs no loop. Where that is known beforehand it needs no branch
+ * either, which on Zen 5 would cost Q6_K a tenth of the bandwidth. */
+INLINE void fetch_on(struct tile tile, struct fetch *fetch, size_t all)
+{
+    const bool is_lone = tile.rows == 1 && tile.vectors * LANES == (int)panel_width(tile.type);
+    if (is_lone || fetch->bytes == all) {
+        fetch_constant(fetch, all);
+        return;
     }
+    for (size_t line = 0; line < fetch->bytes; line += CACHE_LINE)
+        __builtin_prefetch(fetch->next + line);
     fetch->next += fetch->bytes;
 }
 

@@ -5,7 +5,7 @@
  *   FLOAT_ROWS, FLOAT_VECTORS    the tallest tile for floats, of at most 6 rows
  *   QUANT_ROWS, QUANT_VECTORS    the same for quantised weights, of at most a panel
  *   DOT_KEEPS_BIAS               whether `dot` leaves Q8_0's bias in whole bytes
- *   DOT_IN_PAIRS                 whether it keeps tiny levels' sums as pairs of 16 bits, for WIDEN_PAIRS to add up */
+ *   DOT_IN_HALVES                whether it keeps tiny levels' sums as halves of 16 bits, for ADD_HALVES to add up */
 #pragma once
 
 #include <math.h>
@@ -45,8 +45,8 @@ enum levels {
 INLINE ints dot(enum levels levels, ints sum, words weights, const int8_t *codes, int word);
 
 /* Adds each lane's two signed halves. A set may know a quicker way. */
-#ifndef WIDEN_PAIRS
-#define WIDEN_PAIRS(pairs) (((ints)((words)(pairs) << 16) >> 16) + ((ints)(pairs) >> 16))
+#ifndef ADD_HALVES
+#define ADD_HALVES(sums) (((ints)((words)(sums) << 16) >> 16) + ((ints)(sums) >> 16))
 #endif
 
 /* Each byte, which is below 16, becomes that entry of the table. */
