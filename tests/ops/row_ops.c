@@ -1,4 +1,5 @@
 /* The ops that touch no cache, one at a time. */
+#include "cpu/cpu.h"
 #include "cpu/kernels/kernels.h"
 #include "format/block.h"
 #include "ops/cases.h"
@@ -102,19 +103,38 @@ void run_rms_norm(struct trial *trial, const struct op_case *c)
 }
 
 /* Makes each block of 32 a scale of its own times integers that reach 127, so that rounding to int8 loses nothing and
- * the tolerance can stay tight. On the side away from its largest value they stop at `other_reach`. Some blocks are all
- * extremes, which overflow 16-bit sums or the bytes of a pair; some are all zero. */
-static void snap_to_bytes(float *values, size_t count, float other_reach)
+ * the tolerance can stay tight. Some blocks are all extremes, which overflow 16-bit sums; some are all zero. */
+static void snap_to_bytes(float *values, size_t count)
+{
+    for (size_t block = 0; block < count / QUANT_BLOCK; block++, values += QUANT_BLOCK) {
+        float largest = 0;
+        for (int i = 0; i < QUANT_BLOCK; i++)
+            largest = fmaxf(largest, fabsf(values[i]));
+        for (int i = 0; i < QUANT_BLOCK; i++) {
+            float code = block % 13 == 5 ? 0 : block % 11 == 7 ? -127 : roundf(values[i] * 127 / largest);
+            values[i] = code * largest / 127;
+        }
+    }
+}
+
+static bool takes_pairs(const struct trial *trial, enum weight_type type)
+{
+    return trial->backend == &cpu_backend && can_pair(type) &&
+           kernels_for(trial->options.variant)->prepare[INPUT_PAIRS];
+}
+
+/* Of snapped values. Pairs have fewer codes on the side away from a block's largest value. Some blocks become the two
+ * extremes alone, which come nearest to overflowing a byte. */
+static void snap_to_pairs(float *values, size_t count)
 {
     for (size_t block = 0; block < count / QUANT_BLOCK; block++, values += QUANT_BLOCK) {
         float largest = 0;
         for (int i = 0; i < QUANT_BLOCK; i++)
             largest = fabsf(values[i]) > fabsf(largest) ? values[i] : largest;
+        const float other = -largest * MOST_PAIRED_CODE / 127;
         for (int i = 0; i < QUANT_BLOCK; i++) {
-            float code = block % 13 == 5 ? 0 : block % 11 == 7 ? 127 : roundf(values[i] * 127 / largest);
-            if (block % 17 == 3)
-                code = copysignf(127, code);
-            values[i] = fmaxf(code, -other_reach) * largest / 127;
+            float value = block % 17 == 3 ? copysignf(largest, values[i]) : values[i];
+            values[i] = largest > 0 ? fmaxf(value, other) : fminf(value, other);
         }
     }
 }
@@ -123,7 +143,9 @@ void run_matmul(struct trial *trial, const struct op_case *c)
 {
     float *values = random_rows(trial, c);
     if (weight_traits[c->type].block_values > 1 && c->rounding != BYTE_INPUTS)
-        snap_to_bytes(values, TOKENS * c->width, can_pair(c->type) ? MOST_PAIRED_CODE : 127);
+        snap_to_bytes(values, TOKENS * c->width);
+    if (takes_pairs(trial, c->type) && c->rounding != BYTE_INPUTS)
+        snap_to_pairs(values, TOKENS * c->width);
     for (size_t i = 0; c->type == WEIGHT_BF16 && !c->bf16_inputs && i < TOKENS * c->width; i++)
         values[i] = float_of_bf16(bf16_of_float(values[i]));
     int a = sketch_input(&trial->sketch, TOKENS, c->width, values);
