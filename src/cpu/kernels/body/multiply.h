@@ -1,6 +1,8 @@
 /* Rows times a strip: the tiles that cover it, and what each of them fetches. */
 #pragma once
 
+#include <assert.h>
+
 #include "cpu/kernels/body/sum_blocks.h"
 #include "cpu/kernels/body/sum_floats.h"
 
@@ -75,7 +77,9 @@ INLINE void multiply_part(const struct product *product, struct tile tile, const
     const uint32_t rows = product->n_rows, heights = DIV_UP(rows, tallest_tile(tile.type));
     const uint32_t first = tile.first_output, width = panel_width(tile.type),
                    tile_width = LANES * tile_vectors(tile.type, (int)rows);
-    const uint32_t tiles = heights * (width / tile_width), low = rows / heights, n_tall = rows % heights;
+    const uint32_t tiles = heights * (width / tile_width);
+    assert(tiles > 0);
+    const uint32_t low = rows / heights, n_tall = rows % heights;
     size_t bytes_left = has_blocks(tile.type) ? block_turn_bytes(tile.type) : FLOAT_TURN_BYTES;
     const size_t share = ROUND_UP(DIV_UP(bytes_left, tiles), CACHE_LINE);
     struct fetch fetch = {.next = tiles > 1 ? ahead : near};
