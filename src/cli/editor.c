@@ -25,8 +25,7 @@ struct editor {
     FILE *screen;
     bool marks_pastes;
     bool is_interrupted, is_garbled; /* of the message being typed */
-    int n_typed_ahead;               /* bytes that were waiting before its prompt was shown */
-    int n_read;
+    int n_typed_ahead; /* bytes left of those that were waiting at its prompt; negative once a later one is read */
 };
 
 static const char *const bindings[][2] = {
@@ -68,7 +67,7 @@ static bool read_byte(struct editor *editor, char *byte)
             el_set(editor->line, EL_REFRESH);
         }
         if (signals_wait_for_input(STDIN_FILENO)) {
-            editor->n_read++;
+            editor->n_typed_ahead--;
             return read(STDIN_FILENO, byte, 1) == 1;
         }
         el_resize(editor->line);
@@ -132,9 +131,8 @@ static unsigned char break_line(EditLine *line, int key)
 static unsigned char end_typed_ahead(EditLine *line, int key)
 {
     (void)key;
-    const struct editor *editor = editor_of(line);
     const LineInfoW *typed = el_wline(line);
-    return editor->n_read <= editor->n_typed_ahead && typed->lastchar == typed->buffer ? CC_EOF : CC_NORM;
+    return editor_of(line)->n_typed_ahead >= 0 && typed->lastchar == typed->buffer ? CC_EOF : CC_NORM;
 }
 
 static char *prompt(EditLine *line)
@@ -196,7 +194,6 @@ void editor_close(struct editor *editor)
 static const char *read_line(struct editor *editor)
 {
     editor->is_interrupted = editor->is_garbled = false;
-    editor->n_read = 0;
     signals_take_interrupt();
     signals_take_resumption();
     el_set(editor->line, EL_PREP_TERM, 1); /* before the prompt invites any key */

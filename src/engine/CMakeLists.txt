@@ -4,4 +4,4 @@ target_sources(ingot_objects PRIVATE answer.c batch.c block_pool.c capacity.c de
                                      text.c version.c)
 # GCC turns its choices into vector selects only if it may compute both sides.
 set_source_files_properties(steering.c TARGET_DIRECTORY ingot_objects
-                            PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
+                            PROPERTIES COMPILE_OPTIONS "${INGOT_VECTORISE};-fno-trapping-math")

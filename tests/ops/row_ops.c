@@ -1,6 +1,6 @@
 /* The ops that touch no cache, one at a time. */
 #include "cpu/cpu.h"
-#include "cpu/kernels/kernels.h"
+#include "cpu/matmul.h"
 #include "format/block.h"
 #include "ops/cases.h"
 #include "testing.h"
@@ -119,8 +119,8 @@ static void snap_to_bytes(float *values, size_t count)
 
 static bool takes_pairs(const struct trial *trial, enum weight_type type)
 {
-    return trial->backend == &cpu_backend && can_pair(type) &&
-           kernels_for(trial->options.variant)->prepare[INPUT_PAIRS];
+    return trial->backend == &cpu_backend &&
+           input_form_for(kernels_for(trial->options.variant), &(struct tensor){.type = type}) == INPUT_PAIRS;
 }
 
 /* Of snapped values. Pairs have fewer codes on the side away from a block's largest value. Some blocks become the two
